@@ -1,0 +1,1 @@
+"""Honest error bars on any model."""

@@ -1,0 +1,1 @@
+"""The native API, a file per resource."""

@@ -1,0 +1,1 @@
+"""What jobs compute: a request becomes a plan, shards and a result."""

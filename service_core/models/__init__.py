@@ -1,0 +1,1 @@
+"""Models: fitted from the catalog, and compiled to plain arrays."""

@@ -1,0 +1,1 @@
+"""A model with its calibration: rows in, intervals or sets out."""

@@ -1,0 +1,1 @@
+"""Records in a database, and blobs in a file system."""

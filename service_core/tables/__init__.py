@@ -1,0 +1,1 @@
+"""Files and rows, read into typed columns."""
