@@ -1,11 +1,14 @@
 """The columns of a dataset, and the features that a predictor reads."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from ..arrays import Floats, Integers
+from ..errors import Invalid, quoted, suggestion
 from ..parts import Part
 from ..shapes import Told
+from .cells import tidy
 
 ColumnType = Literal["number", "category", "datetime"]
 
@@ -45,3 +48,30 @@ class Rows:
 
     def take(self, positions: Integers | slice) -> "Rows":
         return Rows(self.values[positions], self.unseen)
+
+
+def loose_name(name: str) -> str:
+    """What two spellings of one column's name have in common."""
+    return tidy(name).casefold()
+
+
+def matching_name(name: str, names: Iterable[str]) -> str | None:
+    """`name` itself, or else the only one of `names` that differs just by case or surrounding spaces."""
+    known = list(names)
+    if name in known:
+        return name
+    for spell in (tidy, loose_name):
+        wanted = spell(name)
+        if len(alike := [other for other in known if spell(other) == wanted]) == 1:
+            return alike[0]
+    return None
+
+
+def find_column(name: str, names: Iterable[str]) -> str:
+    """The dataset's own spelling of the column that a request calls `name`."""
+    known = list(names)
+    if (found := matching_name(name, known)) is None:
+        raise Invalid(
+            "unknown_column", f"column {quoted(name)} is not in this dataset; {suggestion(name, known)}"
+        )
+    return found

@@ -1,0 +1,87 @@
+"""From a table that was read to what a model takes, and back to JSON."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from pydantic import JsonValue
+
+from ..arrays import Floats
+from ..errors import Invalid, listed
+from .cells import Unseen, spelling
+from .rows import FeatureReader, unseen_spellings
+from .schema import ColumnType, Feature, Rows, find_column, matching_name
+from .wording import near_miss
+
+
+def column_type(column: pl.Series) -> ColumnType:
+    if column.dtype.is_numeric():
+        return "number"
+    return "datetime" if column.dtype == pl.Datetime else "category"
+
+
+def describe_features(frame: pl.DataFrame, names: Sequence[str]) -> tuple[Feature, ...]:
+    """The named columns, with the levels and ranges of exactly these rows."""
+    known = frame.columns
+    return tuple(_describe(frame[find_column(name, known)]) for name in names)
+
+
+def frame_rows(frame: pl.DataFrame, features: Sequence[Feature]) -> Rows:
+    """What `RowReader.read` gives for the same rows, whichever types this frame's columns were given."""
+    values = np.empty((frame.height, len(features)))
+    unseen: dict[int, Unseen] = {position: {} for position in range(len(features))}
+    for position, name in enumerate(_own_names(frame, features)):
+        values[:, position] = _read(frame[name], FeatureReader(features[position]), unseen[position])
+    return Rows(values, unseen_spellings(unseen))
+
+
+def json_rows(frame: pl.DataFrame) -> list[dict[str, JsonValue]]:
+    """The rows as they were understood. Times are in ISO form and UTC, and an infinity is null."""
+    floats = pl.col(pl.Float64)
+    return frame.with_columns(
+        pl.when(floats.is_finite()).then(floats).name.keep(),
+        pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.f").str.strip_suffix("T00:00:00"),
+    ).to_dicts()
+
+
+def _describe(column: pl.Series) -> Feature:
+    kind = column_type(column)
+    if kind == "category":
+        levels = sorted(map(spelling, column.drop_nulls().unique()))
+        return Feature(name=column.name, type=kind, levels=tuple(levels))
+    values = _measures(column)
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (None, None)
+    return Feature(name=column.name, type=kind, low=low, high=high)
+
+
+def _own_names(frame: pl.DataFrame, features: Sequence[Feature]) -> list[str]:
+    """The frame's spelling of each feature's name."""
+    present, wanted = set(frame.columns), {feature.name for feature in features}
+    spare = [name for name in frame.columns if name not in wanted]
+    found = [
+        name if (name := feature.name) in present else matching_name(name, spare) for feature in features
+    ]
+    if absent := [feature.name for feature, name in zip(features, found, strict=True) if name is None]:
+        raise Invalid(
+            "missing_column", f"the table has no column {listed(absent)}{near_miss(absent[0], spare)}"
+        )
+    return [name for name in found if name is not None]
+
+
+def _read(column: pl.Series, reader: FeatureReader, unseen: Unseen) -> Floats:
+    if column_type(column) == reader.feature.type != "category":
+        values = _measures(column)
+        if not np.isinf(values).any():
+            return values
+    # Each distinct value is read once, in order, so codes and errors fall as they do row by row.
+    first_rows = column.arg_unique().sort()
+    distinct = column.gather(first_rows)
+    codes = [reader.read(cell, row, unseen) for cell, row in zip(distinct, first_rows, strict=True)]
+    return column.replace_strict(distinct, pl.Series(codes, dtype=pl.Float64)).cast(pl.Float64).to_numpy()
+
+
+def _measures(column: pl.Series) -> Floats:
+    """`cells.number` or `cells.seconds` of a whole column that already has the type."""
+    values: Floats = column.to_physical().cast(pl.Float64).to_numpy()
+    return values / 1e6 if column.dtype == pl.Datetime else values + 0.0

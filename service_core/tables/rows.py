@@ -1,0 +1,144 @@
+"""Rows of JSON, read into the matrix that models take. Every prediction comes through here."""
+
+import math
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from datetime import timedelta
+from operator import call, gt, itemgetter, lt
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..errors import Invalid, listed, quoted
+from ..shapes import Notice
+from .cells import EPOCH, BadCell, Levels, Unseen, number, seconds, spelling
+from .schema import Feature, Rows, matching_name
+from .wording import counted, near_miss
+
+_MEASURES = {"number": number, "datetime": seconds}
+_LAST_SECOND = seconds("9999-12-31T23:59:59")
+
+
+class FeatureReader:
+    """Reads the cells of one feature, and knows which values its training rows make familiar."""
+
+    def __init__(self, feature: Feature) -> None:
+        self.feature = feature
+        self._levels = Levels(feature.levels)
+        self.read_usual: Callable[[object], float] = _MEASURES.get(
+            feature.type, self._levels.codes.__getitem__
+        )
+        """Agrees with `read` where it answers at all, at a fraction of the cost."""
+        self.least, self.most = -math.inf, math.inf
+        if feature.type == "category":
+            self.most = len(feature.levels) - 1.0
+        elif feature.low is not None and feature.high is not None:
+            margin = (feature.high - feature.low) / 2
+            self.least, self.most = feature.low - margin, feature.high + margin
+
+    def read(self, cell: object, row: int, unseen: Unseen) -> float:
+        try:
+            if self.feature.type == "category":
+                return self._levels.code(cell, unseen)
+            return self.read_usual(cell)
+        except BadCell as fault:
+            raise Invalid("invalid_value", f"{self._place(row)}: {quoted(cell)} {fault}") from None
+
+    def caution(self, values: Floats, rows: Integers, unseen: Sequence[str]) -> Notice:
+        """The warning about `rows`, at which `values` are unfamiliar."""
+        feature, first = self.feature, float(values[rows[0]])
+        if feature.type == "category":
+            code = "unseen_category"
+            fault = f"{quoted(unseen[int(first) - len(feature.levels)])} was not seen in training"
+        else:
+            code = "outside_training_range"
+            value, low, high = (self._shown(end or 0.0) for end in (first, feature.low, feature.high))
+            fault = f"{value} is far outside the training range, {low} to {high}"
+        return Notice(
+            code=code, message=f"{self._place(rows[0])}: {fault} ({counted(len(rows), 'row')} like this)"
+        )
+
+    def _place(self, row: int) -> str:
+        return f"row {row}, column {quoted(self.feature.name)}"
+
+    def _shown(self, value: float) -> str:
+        if self.feature.type == "datetime":
+            # The last moment of 9999, which databases write for "never", would round up out of range.
+            return spelling(EPOCH + timedelta(seconds=min(value, _LAST_SECOND)))
+        return f"{value:.12g}"
+
+
+class RowReader:
+    """Reads rows for one list of features. It keeps nothing between calls, so threads can share it."""
+
+    def __init__(self, features: Sequence[Feature]) -> None:
+        self._names = names = [feature.name for feature in features]
+        self._readers = [FeatureReader(feature) for feature in features]
+        self._usual = [reader.read_usual for reader in self._readers]
+        self._least = [reader.least for reader in self._readers]
+        self._most = [reader.most for reader in self._readers]
+        # With one name, `itemgetter` would give a bare cell.
+        self._pick: Callable[[Any], Sequence[object]] = (
+            itemgetter(*names) if len(names) > 1 else lambda row: [row[name] for name in names]
+        )
+
+    def read(self, rows: Iterable[object]) -> Rows:
+        """Each row is an object by name, or an array in the features' order; null is missing."""
+        values = array("d")
+        unseen: defaultdict[int, Unseen] = defaultdict(dict)
+        pick, usual, index = self._pick, self._usual, -1
+        for index, row in enumerate(rows):
+            try:
+                cells = pick(row) if type(row) is dict else self._cells(row, index)
+                values.fromlist([*map(call, usual, cells)])
+            except (KeyError, TypeError, BadCell):
+                values.fromlist(self._read_unusual(row, index, unseen))
+        return Rows(np.ndarray((index + 1, len(usual)), np.float64, values), unseen_spellings(unseen))
+
+    def cautions(self, rows: Rows) -> list[Notice]:
+        """At most one warning a column, about values unlike those that it was trained on."""
+        if len(rows.values) == 1:
+            # On one row, NumPy's overhead is several times the comparisons.
+            (row,) = rows.values.tolist()
+            if not (any(map(lt, row, self._least)) or any(map(gt, row, self._most))):
+                return []
+        unfamiliar = (rows.values < self._least) | (rows.values > self._most)
+        return [
+            self._readers[position].caution(
+                rows.values[:, position],
+                np.flatnonzero(unfamiliar[:, position]),
+                rows.unseen.get(position, ()),
+            )
+            for position in np.flatnonzero(unfamiliar.any(axis=0)).tolist()
+        ]
+
+    def _read_unusual(self, row: object, index: int, unseen: defaultdict[int, Unseen]) -> list[float]:
+        cells = zip(self._readers, self._cells(row, index), strict=True)
+        return [reader.read(cell, index, unseen[position]) for position, (reader, cell) in enumerate(cells)]
+
+    def _cells(self, row: object, index: int) -> Sequence[object]:
+        if isinstance(row, (list, tuple)):
+            if len(row) == len(self._names):
+                return row
+            fault = f"has {counted(len(row), 'value')}, but needs {len(self._names)}, in this order"
+        elif isinstance(row, dict):
+            return [row[name if name in row else self._key(name, row, index)] for name in self._names]
+        else:
+            fault = f"is {quoted(row)}, but must be an object or an array with these columns"
+        raise Invalid("invalid_row", f"row {index} {fault}: {listed(self._names)}")
+
+    def _key(self, name: str, row: Iterable[str], index: int) -> str:
+        spare = [key for key in row if key not in self._names]
+        if (key := matching_name(name, spare)) is not None:
+            return key
+        raise Invalid(
+            "missing_column",
+            f"row {index} has no column {quoted(name)}{near_miss(name, spare)}; send null for a missing value",
+        )
+
+
+def unseen_spellings(unseen: dict[int, Unseen]) -> dict[int, list[str]]:
+    """What `Rows.unseen` holds, from what reading each feature met."""
+    return {position: [text for _, text in met.values()] for position, met in unseen.items() if met}
