@@ -1,0 +1,195 @@
+"""Learning the steps that turn a table's features into the columns that an estimator is fitted to."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import numpy as np
+from sklearn.feature_selection import SelectKBest, f_classif, f_regression
+
+from ..arrays import Booleans, Floats, Integers
+from ..errors import Invalid
+from ..tables.schema import Feature, Rows
+from .recipes import Task
+from .steps import Indicate, Lookup, Multiply, Rescale, Step
+
+MAX_CELLS = 250_000_000
+MAX_PRODUCTS = 10_000
+
+Targets = Floats | Integers
+
+
+@dataclass(frozen=True)
+class Design:
+    """The training rows, as the steps learned so far encode them."""
+
+    steps: tuple[Step, ...]
+    values: Floats
+    is_number: Booleans
+    """For each column, whether it is a quantity, rather than a category's code or an indicator."""
+
+    @classmethod
+    def of(cls, features: Sequence[Feature], rows: Rows) -> "Design":
+        is_number = np.array([feature.type != "category" for feature in features], bool)
+        return cls((), np.require(rows.values, np.float64, ["C", "A", "W"]), is_number)
+
+    @property
+    def width(self) -> int:
+        return len(self.is_number)
+
+    def then(self, step: Step, is_number: Booleans) -> "Design":
+        if step.outputs > self.width and len(self.values) * step.outputs > MAX_CELLS:
+            raise Invalid(
+                "too_many_columns",
+                f"encoding gives {step.outputs:,} columns for {len(self.values):,} rows, and the limit is "
+                f"{MAX_CELLS:,} cells; use fewer features, a lower degree, or a tree estimator without steps",
+            )
+        return Design((*self.steps, step), step.apply(self.values), is_number)
+
+    def keep(self, columns: Integers, fill: Floats | float = np.nan) -> "Design":
+        return self.then(Rescale.of(self.width, columns, fill=fill), self.is_number[columns])
+
+
+Ranking = Callable[[Integers], Integers]
+"""From each row's group (-1 if it is missing) to the code that each group is given."""
+
+
+def recode_levels(
+    design: Design,
+    features: Sequence[Feature],
+    *,
+    most: int,
+    fewest_rows: int = 1,
+    rank: Ranking | None = None,
+) -> Design:
+    """Give each category at most `most` codes, from 0, in the order of its levels unless `rank` says otherwise.
+
+    Levels with under `fewest_rows` rows, and the rarest if there are too many, are pooled under one code.
+    A value that these rows lack joins the pool, or is missing if there is none.
+    """
+    columns = np.flatnonzero(~design.is_number)
+    if not len(columns):
+        return design
+    tables = [
+        _level_table(design.values[:, column], len(features[column].levels), most, fewest_rows, rank)
+        for column in columns
+    ]
+    keys, replacements, otherwise = zip(*tables, strict=True)
+    lookup = Lookup(
+        inputs=design.width,
+        columns=columns,
+        bounds=np.cumsum([0, *map(len, keys)]),
+        keys=np.concatenate(keys),
+        replacements=np.concatenate(replacements),
+        otherwise=np.array(otherwise),
+    )
+    return design.then(lookup, design.is_number)
+
+
+def _level_table(
+    codes: Floats, level_count: int, most: int, fewest_rows: int, rank: Ranking | None
+) -> tuple[Floats, Integers, float]:
+    """The codes that stay apart, their new codes, and the new code of any other."""
+    seen, counts = np.unique(codes[codes < level_count], return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[: most if len(seen) <= most else most - 1]
+    kept = np.sort(seen[commonest[counts[commonest] >= fewest_rows]])
+    pooled = len(kept) < len(seen)
+    new_codes = np.arange(len(kept) + pooled)
+    if rank and len(new_codes) > 1:
+        others = np.where(np.isnan(codes) | (not pooled), -1, len(kept))
+        new_codes = rank(np.where(np.isin(codes, kept), np.searchsorted(kept, codes), others))
+    return kept, new_codes[: len(kept)], new_codes[-1] if pooled else np.nan
+
+
+def by_target(targets: Targets, task: Task) -> Ranking:
+    """Order groups by their mean target, or along the first principal component of their class shares.
+
+    A tree's thresholds then find the splits that a search over subsets would, or nearly for many classes
+    (Coppersmith, Hong and Hosking, 1999).
+    """
+
+    def rank(groups: Integers) -> Integers:
+        outcomes, groups = targets[groups >= 0], groups[groups >= 0]
+        sizes = np.bincount(groups)
+        if task == "regression":
+            scores = np.bincount(groups, outcomes) / sizes
+        else:
+            counts = np.zeros((len(sizes), int(targets.max()) + 1))
+            np.add.at(counts, (groups, outcomes), 1)
+            excess = counts / sizes[:, np.newaxis] - counts.sum(axis=0) / len(groups)
+            scores = excess @ np.linalg.svd(excess * np.sqrt(sizes)[:, np.newaxis], full_matrices=False).Vh[0]
+        return np.argsort(np.argsort(scores, kind="stable"))
+
+    return rank
+
+
+def one_hot_and_impute(design: Design) -> Design:
+    """Complete columns, in the features' order: a number, or a category's codes against the first.
+
+    A missing number is the mean. A feature that some rows lack is followed by a column that says which.
+    """
+    indicators: list[tuple[int, float]] = []
+    order: list[int] = []
+    for column, values in enumerate(design.values.T):
+        present = values[~np.isnan(values)]
+        levels = [] if design.is_number[column] else np.unique(present)[1:].tolist()
+        if 0 < len(present) < len(values):
+            levels.append(np.nan)
+        if design.is_number[column]:
+            order.append(column)
+        order.extend(design.width + len(indicators) + i for i in range(len(levels)))
+        indicators.extend((column, level) for level in levels)
+    if indicators:
+        columns, asked = map(np.array, zip(*indicators, strict=True))
+        is_number = np.append(design.is_number, np.zeros(len(columns), bool))
+        design = design.then(Indicate(inputs=design.width, columns=columns, levels=asked), is_number)
+    return design.keep(np.array(order, np.int64), fill=_means(design.values)[order])
+
+
+def standardize(design: Design, *, centre: bool = True) -> Design:
+    """Columns of variance 1, and of mean 0 if `centre`. A constant column keeps its scale."""
+    means = _means(design.values)
+    spreads = np.sqrt(np.mean((design.values - means) ** 2, axis=0))
+    if not np.isfinite(spreads).all():
+        raise Invalid(
+            "values_too_large",
+            "a feature, or a power of one, is too large to have a variance; rescale it, or lower the degree",
+        )
+    scale = np.where(spreads > 0, spreads, 1)
+    step = Rescale.of(design.width, np.arange(design.width), shift=means if centre else 0.0, scale=scale)
+    return design.then(step, design.is_number)
+
+
+def _means(values: Floats) -> Floats:
+    """Of what each column has, or 0. Exact for a constant column, where rounding would pass for variance."""
+    least, most = np.fmin.reduce(values), np.fmax.reduce(values)
+    return np.where(least < most, np.nanmean(values, axis=0), np.nan_to_num(least))
+
+
+def add_products(design: Design, degree: int) -> Design:
+    """Append every product of 2 to `degree` number columns, in scikit-learn's order."""
+    numbers = np.flatnonzero(design.is_number).tolist()
+    count = math.comb(len(numbers) + degree, degree) - len(numbers) - 1
+    if count > MAX_PRODUCTS:
+        raise Invalid(
+            "too_many_columns",
+            f"a polynomial of degree {degree} in {len(numbers):,} numbers adds {count:,} columns, and the "
+            f"limit is {MAX_PRODUCTS:,}; lower the degree, or put `select_k_best` before it",
+        )
+    terms = [term for size in range(2, degree + 1) for term in combinations_with_replacement(numbers, size)]
+    column_of = {(number,): number for number in numbers}
+    column_of.update({term: design.width + i for i, term in enumerate(terms)})
+    left = np.array([column_of[term[1:]] for term in terms])
+    right = np.array([term[0] for term in terms])
+    is_number = np.append(design.is_number, np.ones(count, bool))
+    return design.then(Multiply(inputs=design.width, left=left, right=right), is_number)
+
+
+def keep_best(design: Design, k: int, targets: Targets, task: Task) -> Design:
+    """The `k` columns with the largest F statistics, or all if there are no more."""
+    if k >= design.width:
+        return design
+    selector = SelectKBest(f_regression if task == "regression" else f_classif, k=k)
+    # Scaling leaves F as it is, and saves scikit-learn's sums of squares from cancelling.
+    return design.keep(selector.fit(standardize(design).values, targets).get_support(indices=True))

@@ -1,0 +1,192 @@
+"""How each family of estimators has its columns encoded, and is fitted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.neighbors import VALID_METRICS
+
+from ..arrays import Floats
+from ..tables.schema import Feature
+from . import encoding
+from .catalog import CATALOG, Family
+from .encoding import Design, Targets
+from .recipes import Polynomial, Recipe, Task
+from .saved_estimator import Estimator
+
+_MOST_ONE_HOT_LEVELS = 100
+_MOST_TREE_LEVELS = 255
+# A level's rank would otherwise hand a tree the target of its only rows.
+_FEWEST_ROWS_TO_RANK = 3
+# Of the largest singular value. Below it a direction is rounding; scikit-learn's 1e-6 drops real ones.
+_RANK_TOLERANCE = 1e-12
+_MOST_NEWTON_COEFFICIENTS = 1_000
+_PENALTY_PARAMETERS = ("C", "alpha", "l1_ratio", "penalty")
+
+
+@dataclass(frozen=True)
+class Training:
+    """What is to be fitted, apart from the rows' features."""
+
+    recipe: Recipe
+    features: Sequence[Feature]
+    targets: Targets
+    task: Task
+    seed: int
+
+    def estimator(self, **defaults: object) -> Estimator:
+        """Unfitted, with the recipe's parameters over `defaults` over scikit-learn's."""
+        estimator = CATALOG[self.recipe.estimator].load(self.task)(**(defaults | self.recipe.params))
+        if hasattr(estimator, "random_state"):
+            estimator.random_state = self.seed % 2**32
+        return estimator
+
+    def param(self, name: str, default: object = None) -> Any:
+        return self.recipe.params.get(name, default)
+
+    @property
+    def asks_for_penalty(self) -> bool:
+        return any(map(self.param, _PENALTY_PARAMETERS))
+
+
+def _complete_columns(design: Design, training: Training, *, centre_powers: bool = False) -> Design:
+    """Numbers with none missing, through the recipe's steps."""
+    design = encoding.recode_levels(design, training.features, most=_MOST_ONE_HOT_LEVELS)
+    design = encoding.one_hot_and_impute(design)
+    for position, step in enumerate(training.recipe.steps, 1):
+        if isinstance(step, Polynomial):
+            if centre_powers and position == len(training.recipe.steps):
+                design = encoding.standardize(design)
+            design = encoding.add_products(design, step.degree)
+        else:
+            design = encoding.keep_best(design, step.k, training.targets, training.task)
+    return design
+
+
+def _scaled_as_asked(design: Design, training: Training) -> Design:
+    design = _complete_columns(design, training)
+    if not training.recipe.standardize:
+        return design
+    return encoding.standardize(design, centre=training.param("fit_intercept", True))
+
+
+def _scaled_for_accuracy(design: Design, training: Training) -> Design:
+    """Without a penalty, scaling changes nothing but the rounding, so it is always done."""
+    if training.asks_for_penalty:
+        return _scaled_as_asked(design, training)
+    intercept = training.param("fit_intercept", True)
+    # Powers of a centred column span the same models as raw ones, which for years or times are all but equal.
+    design = _complete_columns(design, training, centre_powers=intercept and not training.param("positive"))
+    return encoding.standardize(design, centre=intercept)
+
+
+def _ranked_levels(design: Design, training: Training) -> Design:
+    if training.recipe.steps:
+        return _complete_columns(design, training)
+    rank = encoding.by_target(training.targets, training.task)
+    return encoding.recode_levels(
+        design, training.features, most=_MOST_TREE_LEVELS, fewest_rows=_FEWEST_ROWS_TO_RANK, rank=rank
+    )
+
+
+def _native_levels(design: Design, training: Training) -> Design:
+    if training.recipe.steps:
+        complete = _complete_columns(design, training)
+        return Design(complete.steps, complete.values, is_number=np.ones(complete.width, bool))
+    return encoding.recode_levels(
+        design, training.features, most=training.param("max_bins", _MOST_TREE_LEVELS)
+    )
+
+
+def _fit_plainly(design: Design, training: Training) -> Estimator:
+    return training.estimator().fit(design.values, training.targets)
+
+
+def _fit_least_squares(design: Design, training: Training) -> Estimator:
+    return training.estimator(tol=_RANK_TOLERANCE).fit(design.values, training.targets)
+
+
+def _fit_generalised(design: Design, training: Training) -> Estimator:
+    classes = len(np.unique(training.targets)) if training.task == "classification" else 1
+    if training.param("l1_ratio") or training.param("penalty") in ("l1", "elasticnet"):
+        solver = {"solver": "saga"} if training.task == "classification" else {}
+        return training.estimator(max_iter=1_000, **solver).fit(design.values, training.targets)
+    # scikit-learn's default solver and tolerance stop after about three digits.
+    if design.width * (classes if classes > 2 else 1) <= _MOST_NEWTON_COEFFICIENTS:
+        estimator = training.estimator(solver="newton-cholesky", tol=1e-10)
+    else:
+        estimator = training.estimator(solver="lbfgs", tol=1e-6, max_iter=1_000)
+    if training.asks_for_penalty:
+        return estimator.fit(design.values, training.targets)
+    # scikit-learn 1.10 renames the logistic penalty from `C` to its inverse, `alpha`.
+    estimator.set_params(**({"alpha": 0} if hasattr(estimator, "alpha") else {"C": np.inf}))
+    return _fit_orthogonalised(estimator, design.values, training.targets)
+
+
+def _fit_orthogonalised(estimator: Estimator, values: Floats, targets: Targets) -> Estimator:
+    """Newton's method needs columns of full rank: fit to a basis of them, and turn the coefficients back."""
+    _, singular, directions = np.linalg.svd(np.linalg.qr(values, mode="r"), full_matrices=False)
+    real = singular > singular[0] * _RANK_TOLERANCE
+    to_basis = directions[real].T * np.sqrt(len(values)) / singular[real]
+    estimator.fit(values @ to_basis, targets)
+    estimator.coef_ = estimator.coef_ @ to_basis.T
+    estimator.n_features_in_ = values.shape[1]
+    return estimator
+
+
+def _fit_forest(design: Design, training: Training) -> Estimator:
+    estimator, targets = training.estimator(), training.targets
+    # A tree finds a variance as a difference of squares, which cancels when targets lie far from zero.
+    if estimator.criterion != "squared_error" or abs(targets.mean()) < 1e4 * targets.std():
+        return estimator.fit(design.values, targets)
+    estimator.fit(design.values, targets - targets.mean())
+    for tree in getattr(estimator, "estimators_", [estimator]):
+        tree.tree_.value[:] += targets.mean()
+    return estimator
+
+
+def _fit_boosting(design: Design, training: Training) -> Estimator:
+    defaults: dict[str, object] = {"categorical_features": ~design.is_number}
+    if training.task == "classification":
+        # Without it, a leaf of a rare class divides by a Hessian near zero, and the fit diverges.
+        defaults["l2_regularization"] = 1.0
+    estimator = training.estimator(**defaults)
+    if training.task == "classification" and not _can_stratify(
+        training.targets, estimator.validation_fraction
+    ):
+        estimator.validation_fraction = None
+    return estimator.fit(design.values, training.targets)
+
+
+def _can_stratify(classes: Targets, held_out: float | None) -> bool:
+    """Whether early stopping can hold out this share, or number, of rows with every class on both sides."""
+    counts = np.unique(classes, return_counts=True).counts
+    rows = len(classes) * held_out if isinstance(held_out, float) else held_out or 0
+    return bool(counts.min() > 1 and len(counts) <= rows <= len(classes) - len(counts))
+
+
+def _fit_neighbours(design: Design, training: Training) -> Estimator:
+    # A search tree measures each row's distances alone, so it can take a batch without changing an answer.
+    searchable = training.param("metric", "minkowski") in VALID_METRICS["kd_tree"]
+    algorithm = "kd_tree" if searchable and (training.param("p") or 2) >= 1 else "auto"
+    estimator = training.estimator(algorithm=algorithm)
+    if estimator.n_neighbors is None or estimator.n_neighbors > len(design.values):
+        raise ValueError(f"`n_neighbors` must be from 1 to the number of rows, not {estimator.n_neighbors}")
+    return estimator.fit(design.values, training.targets)
+
+
+@dataclass(frozen=True)
+class Procedure:
+    encode: Callable[[Design, Training], Design]
+    fit: Callable[[Design, Training], Estimator]
+
+
+PROCEDURES: dict[Family, Procedure] = {
+    "least_squares": Procedure(_scaled_for_accuracy, _fit_least_squares),
+    "generalised": Procedure(_scaled_for_accuracy, _fit_generalised),
+    "penalised": Procedure(_scaled_as_asked, _fit_plainly),
+    "forest": Procedure(_ranked_levels, _fit_forest),
+    "boosting": Procedure(_native_levels, _fit_boosting),
+    "neighbours": Procedure(_scaled_as_asked, _fit_neighbours),
+}

@@ -1,0 +1,137 @@
+"""A fitted model as it is stored and served: encoding steps, then a compiled head or an estimator."""
+
+import math
+from abc import abstractmethod
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ..arrays import Floats
+from ..parts import Indices, Part
+from ..tables.schema import Rows
+from .linear import Linear
+from .links import LINKS, Link
+from .saved_estimator import SavedEstimator
+from .soundness import Width, require, require_below
+from .steps import Step
+from .trees import Trees
+
+_BLOCK_ROWS = 16_384
+_BLOCK_CELLS = 2**19
+_MICROSECONDS_PER_CELL = 0.002
+
+Head = Annotated[Linear | Trees, Field(discriminator="kind")]
+
+
+class _EncodedModel(Part):
+    inputs: Width
+    """How many features a row has."""
+    steps: tuple[Step, ...]
+    outputs: Width
+    """1 for a regression, or the number of classes."""
+    learned: Indices
+    """The outputs that the head or estimator answers for, ascending. A class that it never saw gets 0."""
+
+    def predict(self, rows: Rows) -> Floats:
+        """[rows, outputs]. A row's answer is the same, to the last bit, alone or in any batch."""
+        values, block = rows.values, self._block
+        if values.shape[1:] != (self.inputs,):
+            raise ValueError(f"the model reads {self.inputs} features, and the rows are {values.shape}")
+        if 0 < len(values) <= block:
+            return self._predict_block(values)
+        answers = np.empty((len(values), self.outputs))
+        for start in range(0, len(values), block):
+            answers[start : start + block] = self._predict_block(values[start : start + block])
+        return answers
+
+    def _predict_block(self, values: Floats) -> Floats:
+        # A copy has the one array type that the kernels are compiled for.
+        values = np.array(values, np.float64, order="C")
+        for step in self.steps:
+            values = step.apply(values)
+        answers = self._answer(values)
+        if len(self.learned) == self.outputs:
+            return answers
+        spread = np.zeros((len(answers), self.outputs))
+        spread[:, self.learned] = answers
+        return spread
+
+    @abstractmethod
+    def _answer(self, encoded: Floats) -> Floats:
+        """[rows, learned]"""
+
+    @cached_property
+    def _widths(self) -> list[int]:
+        return [self.inputs, *(step.outputs for step in self.steps)]
+
+    @cached_property
+    def _block(self) -> int:
+        return min(_BLOCK_ROWS, 1 + _BLOCK_CELLS // max(*self._widths, self.outputs))
+
+    def _check_chain(self, reads: int, answers: int) -> None:
+        """Each stage must read what the one before gives; the last reads and answers so many columns."""
+        require([*(step.inputs for step in self.steps), reads] == self._widths, "the steps do not join up")
+        require(len(self.learned) == answers > 0, "the outputs are not the ones that were learned")
+        require_below(self.learned, self.outputs, "a learned output")
+        require((np.diff(self.learned) > 0).all(), "the learned outputs are not in order")
+
+
+class CompiledModel(_EncodedModel):
+    """Plain arrays, which answer the same under any version of scikit-learn, or none."""
+
+    kind: Literal["compiled"] = "compiled"
+    head: Head
+    link: Link
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(self.head.outputs > 0, "the head has no margins")
+        require(self.link != "sigmoid" or self.head.outputs == 1, "a sigmoid takes one margin")
+        self._check_chain(self.head.inputs, 2 if self.link == "sigmoid" else self.head.outputs)
+        return self
+
+    @property
+    def compiled(self) -> bool:
+        return True
+
+    @property
+    def why_not_compiled(self) -> str | None:
+        return None
+
+    @cached_property
+    def row_cost(self) -> float:
+        """Roughly the microseconds that a row takes."""
+        return (sum(self._widths) + self.outputs) * _MICROSECONDS_PER_CELL + self.head.row_cost
+
+    def _answer(self, encoded: Floats) -> Floats:
+        return LINKS[self.link](self.head.apply(encoded))
+
+
+class ScikitLearnModel(_EncodedModel):
+    """An estimator that did not compile, served by scikit-learn itself."""
+
+    kind: Literal["scikit_learn"] = "scikit_learn"
+    estimator: SavedEstimator
+    why_not_compiled: str
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._check_chain(self.estimator.check_rows.shape[1], self.estimator.check_answers.shape[1])
+        return self
+
+    @property
+    def compiled(self) -> bool:
+        return False
+
+    @property
+    def row_cost(self) -> float:
+        """Infinite: even one row is too slow for an event loop."""
+        return math.inf
+
+    def _answer(self, encoded: Floats) -> Floats:
+        return self.estimator.answer(encoded)
+
+
+Model = Annotated[CompiledModel | ScikitLearnModel, Field(discriminator="kind")]

@@ -1,0 +1,207 @@
+"""The head of a tree ensemble, stored in the layout that its kernel walks.
+
+A walk is one row going down one tree. A single walk waits on memory and guesses its branches wrong, so
+hundreds take each step together, and a step has no branch. What makes that possible:
+
+- Siblings are adjacent: a split's next node is its `left`, plus one to go right.
+- A split asks one thing, whether a reading is above its threshold. A reading is an input column with its
+  missing values put at one end, so a column is read twice if its splits disagree on which.
+- A split on a category has a threshold that nothing is above, and a table of `sides` by code instead.
+"""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from ..arrays import Floats, Integers
+from ..kernels import kernel
+from ..parts import Indices, Matrix, Part, Stored, Vector
+from .soundness import Width, require, require_below, require_same_length
+
+NODE = np.dtype([("threshold", np.float64), ("operand", np.uint32), ("left", np.uint32)])
+"""A split's `operand` is its reading. A leaf has a `left` of 0, and its `operand` is its row of `leaves`."""
+
+LARGEST = float(np.finfo(np.float64).max)
+"""Where a reading is capped, so that only a missing value is ever above this threshold."""
+
+_WALKS = 256
+_MICROSECONDS_PER_STEP = 0.004
+
+Nodes = NDArray[Any]
+# Numba tests every signed index for being negative.
+Unsigned = NDArray[np.uint32]
+Sides = NDArray[np.uint8]
+
+
+class Trees(Part):
+    """The margins are (`baseline` + the leaf that a row reaches in each tree, in order) / `divisor`."""
+
+    kind: Literal["trees"] = "trees"
+    inputs: Width
+    columns: Indices
+    """For each reading, its input column."""
+    fills: Vector
+    """For each reading, what a missing value counts as: -inf to go left, inf to go right."""
+    level_counts: Indices
+    """For each reading, how many codes its splits tell apart; 0 for a number."""
+    nodes: Annotated[Nodes, Stored(NODE)]
+    """Tree after tree, each node before its children."""
+    roots: Indices
+    tables: Annotated[Unsigned, Stored(np.uint32)]
+    """For each node, where its table starts in `sides`. Empty if no split is on a category."""
+    sides: Annotated[Sides, Stored(np.uint8)]
+    """1 to go right. A table has an entry for each code, one for any other value, and one for none."""
+    leaves: Matrix
+    """A leaf's row is added to as many margins as it has columns."""
+    first_margins: Indices
+    """For each tree, the first margin that its leaves are added to."""
+    baseline: Vector
+    divisor: float
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require_same_length(self.columns, self.fills, self.level_counts)
+        require_same_length(self.roots, self.first_margins)
+        require(len(self.tables) in (0, len(self.nodes)), "each node needs one table")
+        require_below(self.columns, self.inputs, "a column")
+        require_below(self.level_counts, max(len(self.sides), 1), "a count of levels")
+        require_below(self.sides, 2, "a side")
+        require_below(self.roots, len(self.nodes), "a root")
+        require_below(self.first_margins, self.outputs - self.leaves.shape[1] + 1, "a tree's margin")
+        require(len(self.roots) and (np.diff(self.roots) > 0).all(), "the roots are not in order")
+        require(
+            _are_sound(
+                self.nodes, self.roots, self.tables, self.level_counts, len(self.sides), len(self.leaves)
+            ),
+            "a node's index is out of range",
+        )
+        return self
+
+    @property
+    def outputs(self) -> int:
+        return len(self.baseline)
+
+    @property
+    def row_cost(self) -> float:
+        depth = math.log2(len(self.nodes) / len(self.roots))
+        # Deeper trees fall out of the processor's caches, so each of their steps costs more too.
+        steps = depth * max(1, depth / 4) + self.leaves.shape[1] / 4
+        return len(self.roots) * steps * _MICROSECONDS_PER_STEP
+
+    def apply(self, values: Floats) -> Floats:
+        readings, codes = _read(values, self.columns, self.fills, self.level_counts)
+        return _add_leaves(
+            readings,
+            codes,
+            self.nodes,
+            self.roots,
+            self.tables,
+            self.sides,
+            self.leaves,
+            self.first_margins,
+            self.baseline,
+            self.divisor,
+        )
+
+
+@kernel
+def _are_sound(
+    nodes: Nodes, roots: Integers, tables: Unsigned, level_counts: Integers, side_count: int, leaf_count: int
+) -> bool:
+    """Whether every walk stays inside the arrays, and moves forward in its own tree until it ends."""
+    for tree, root in enumerate(roots):
+        end = roots[tree + 1] if tree + 1 < len(roots) else len(nodes)
+        for at in range(root, end):
+            operand, left = nodes[at]["operand"], nodes[at]["left"]
+            if left == 0:
+                sound = operand < leaf_count
+            else:
+                sound = at < left < end - 1 and operand < len(level_counts)
+                if sound and len(tables):
+                    sound = tables[at] + level_counts[operand] + 2 <= side_count
+            if not sound:
+                return False
+    return True
+
+
+@kernel
+def _read(
+    values: Floats, columns: Integers, fills: Floats, level_counts: Integers
+) -> tuple[Floats, Unsigned]:
+    """Each row's readings, and its place in a table of sides (0 for a number). Both [rows, readings]."""
+    readings = np.empty((len(values), len(columns)))
+    codes = np.zeros((len(values), len(columns)), np.uint32)
+    for row in range(len(values)):
+        for i, count in enumerate(level_counts):
+            value = values[row, columns[i]]
+            readings[row, i] = fills[i] if np.isnan(value) else min(value, LARGEST)
+            if count:
+                codes[row, i] = int(value) if 0 <= value < count else count + np.isnan(value)
+    return readings, codes
+
+
+@kernel
+def _add_leaves(
+    readings: Floats,
+    codes: Unsigned,
+    nodes: Nodes,
+    roots: Integers,
+    tables: Unsigned,
+    sides: Sides,
+    leaves: Floats,
+    first_margins: Integers,
+    baseline: Floats,
+    divisor: float,
+) -> Floats:
+    margins = np.empty((len(readings), len(baseline)))
+    for row, margin in np.ndindex(margins.shape):
+        margins[row, margin] = baseline[margin]
+    state = np.empty((4, _WALKS), np.uint32)
+    rows, firsts, positions, moving = state[0], state[1], state[2], state[3]
+    # Walks are taken tree by tree, so a batch shares one tree's nodes and a lone row spans many trees.
+    row = tree = 0
+    for remaining in range(len(readings) * len(roots), 0, -_WALKS):
+        walks = min(remaining, _WALKS)
+        for walk in range(walks):
+            rows[walk], firsts[walk], positions[walk] = row, first_margins[tree], roots[tree]
+            row, tree = (row + 1, tree) if row + 1 < len(readings) else (0, tree + 1)
+        _descend(readings, codes, nodes, tables, sides, rows, positions, moving[:walks])
+        for walk in range(walks):
+            leaf = nodes[positions[walk]]["operand"]
+            for column in range(leaves.shape[1]):
+                margins[rows[walk], np.uint32(firsts[walk] + column)] += leaves[leaf, column]
+    margins /= divisor
+    return margins
+
+
+@kernel
+def _descend(
+    readings: Floats,
+    codes: Unsigned,
+    nodes: Nodes,
+    tables: Unsigned,
+    sides: Sides,
+    rows: Unsigned,
+    positions: Unsigned,
+    moving: Unsigned,
+) -> None:
+    """Move each walk's position to its leaf. The front of `moving` lists the walks that have yet to arrive."""
+    count = np.uint64(0)
+    for walk in range(len(moving)):
+        moving[count] = walk
+        count += np.uint64(nodes[positions[walk]]["left"] != 0)
+    while count:
+        stepping, count = count, np.uint64(0)
+        for i in range(stepping):
+            walk = moving[i]
+            row, at = rows[walk], positions[walk]
+            node = nodes[at]
+            side = np.uint32(readings[row, node["operand"]] > node["threshold"])
+            if len(tables):
+                side |= sides[tables[at] + codes[row, node["operand"]]]
+            positions[walk] = child = node["left"] + side
+            moving[count] = walk
+            count += np.uint64(nodes[child]["left"] != 0)

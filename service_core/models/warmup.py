@@ -1,0 +1,41 @@
+"""Compiling the models' kernels ahead of the first request."""
+
+import numpy as np
+
+from .linear import Linear
+from .links import LINKS
+from .steps import Indicate, Lookup, Multiply, Rescale
+from .trees import NODE, Trees
+
+
+def warm_kernels() -> None:
+    """Call every kernel once, which loads it from the cache or compiles it. Needs no scikit-learn."""
+    index, number, row = np.zeros(1, np.int64), np.zeros(1), np.zeros((1, 1))
+    one_leaf = Trees(
+        inputs=1,
+        columns=index,
+        fills=number,
+        level_counts=index,
+        nodes=np.zeros(1, NODE),
+        roots=index,
+        tables=np.zeros(0, np.uint32),
+        sides=np.zeros(0, np.uint8),
+        leaves=row,
+        first_margins=index,
+        baseline=number,
+        divisor=1,
+    )
+    stages = (
+        Rescale.of(1, index),
+        Lookup(
+            inputs=1, columns=index, bounds=np.arange(2), keys=number, replacements=number, otherwise=number
+        ),
+        Indicate(inputs=1, columns=index, levels=number),
+        Multiply(inputs=1, left=index, right=index),
+        Linear(weights=row, intercepts=number),
+        one_leaf,
+    )
+    for stage in stages:
+        stage.apply(row)
+    for link in LINKS.values():
+        link(row)
