@@ -1,6 +1,6 @@
 """What a user can say about a file that could be read in more than one way."""
 
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 from pydantic import Field, field_validator
 
@@ -27,8 +27,13 @@ class ReadOptions(Asked):
     """Whether one and a half is written `1.5` or `1,5`."""
     date_order: DateOrder | None = None
     """Whether `01/02/2024` is the first of February or the second of January."""
-    types: list[str] = []
+    types: list[str] = Field(default=[])
     """Columns whose type is not to be inferred, each as `column:type`, such as `zip:category`."""
+
+    @property
+    def column_types(self) -> dict[str, ColumnType]:
+        entries = (entry.rpartition(":") for entry in self.types)
+        return {name: cast(ColumnType, kind) for name, _, kind in entries}
 
     @field_validator("encoding")
     @classmethod

@@ -133,10 +133,8 @@ class RowReader:
         spare = [key for key in row if key not in self._names]
         if (key := matching_name(name, spare)) is not None:
             return key
-        raise Invalid(
-            "missing_column",
-            f"row {index} has no column {quoted(name)}{near_miss(name, spare)}; send null for a missing value",
-        )
+        fault = f"has no column {quoted(name)}{near_miss(name, spare)}"
+        raise Invalid("missing_column", f"row {index} {fault}; send null for a missing value")
 
 
 def unseen_spellings(unseen: dict[int, Unseen]) -> dict[int, list[str]]:

@@ -1,0 +1,78 @@
+"""Dates and times as people write them."""
+
+import polars as pl
+
+from ..errors import Invalid
+from .options import DateOrder
+from .spellings import Spellings, only
+
+MOMENT = pl.Datetime("us")
+
+# Each shape is a pattern and the formats that it may be in. Without the pattern, `%Y` would take `24`.
+Shapes = dict[str, list[str]]
+
+_CERTAIN: Shapes = {
+    r"^\d{4}[-/.]\d\d?[-/.]\d": ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"],
+    r"^\d\d?\.\d\d?\.\d{4}": ["%d.%m.%Y"],
+    r"^\d\d?[- ][A-Za-z]{3,9}[- ]\d{4}": ["%d %B %Y", "%d-%B-%Y"],
+    r"^\d\d?[- ][A-Za-z]{3,9}[- ]\d\d\b": ["%d %B %y", "%d-%B-%y"],
+    r"^[A-Za-z]{3,9} \d\d?,? \d{4}": ["%B %d, %Y", "%B %d %Y"],
+}
+_BY_ORDER: dict[DateOrder, Shapes] = {
+    "day_first": {
+        r"^\d\d?[-/]\d\d?[-/]\d{4}": ["%d/%m/%Y", "%d-%m-%Y"],
+        r"^\d\d?/\d\d?/\d\d\b": ["%d/%m/%y"],
+    },
+    "month_first": {
+        r"^\d\d?[-/]\d\d?[-/]\d{4}": ["%m/%d/%Y", "%m-%d-%Y"],
+        r"^\d\d?/\d\d?/\d\d\b": ["%m/%d/%y"],
+    },
+}
+_CLOCKS = [
+    "",
+    *(
+        f"{gap}{clock}{zone}"
+        for gap in ("T", " ")
+        for clock in ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
+        for zone in ("", "%#z", " UTC")
+    ),
+]
+_TRIAL_SIZE = 50
+
+
+def parse_dates(spellings: Spellings, order: DateOrder | None) -> pl.Series:
+    """Times in UTC, and null where a text is not one. With no `order`, the column has to prove its own."""
+    texts = spellings.values
+    certain = _parse(texts, _CERTAIN)
+    if order is not None:
+        return certain.fill_null(_parse(texts, _BY_ORDER[order]))
+    best, other = sorted((_parse(texts, shapes) for shapes in _BY_ORDER.values()), key=pl.Series.null_count)
+    if best.null_count() == other.null_count() and (differs := best != other).any():
+        raise Invalid(
+            "ambiguous_date",
+            f"{spellings.first_cell(differs)} may have the day or the month first; "
+            "set date_order=day_first or date_order=month_first",
+        )
+    return certain.fill_null(best)
+
+
+def _parse(texts: pl.Series, shapes: Shapes) -> pl.Series:
+    moments = pl.Series(dtype=MOMENT).extend_constant(None, len(texts))
+    for pattern, days in shapes.items():
+        fits = texts.str.contains(pattern)
+        formats = (day + clock for day in days for clock in _CLOCKS)
+        untried = list(formats) if fits.any() else []
+        # A column seldom has more than one format, so each is tried on a few values before all of them.
+        while untried and (left := fits & moments.is_null()).any():
+            trial = texts.filter(left).head(_TRIAL_SIZE)
+            found = next((format for format in untried if _strptime(trial, format).count()), None)
+            if found is None:
+                break
+            untried.remove(found)
+            moments = moments.fill_null(_strptime(only(texts, left), found))
+    return moments
+
+
+def _strptime(texts: pl.Series, format: str) -> pl.Series:
+    moments = texts.str.to_datetime(format, time_unit="us", time_zone="UTC", strict=False, cache=False)
+    return moments.dt.replace_time_zone(None)

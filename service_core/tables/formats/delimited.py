@@ -1,0 +1,141 @@
+"""CSV, TSV and their kin.
+
+Polars reads a well-formed file directly. Any other is first rewritten by the `csv` module, which is
+slower, but takes more of what people save and can say on which line a fault lies.
+"""
+
+import csv
+import re
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from ...errors import Invalid, quoted
+from ..cells import tidy
+from ..grid import Grid, column_names
+from ..limits import check_size, most_rows
+from ..numbers import plain_number_type
+from ..options import ReadOptions
+from ..schema import loose_name
+from ..wording import counted
+from .layout import Layout, find_layout, records
+from .margins import trim_margins
+from .text import is_utf8, open_text
+
+_HEAD_CHARACTERS = 2**20
+
+
+def read_delimited(path: Path, options: ReadOptions) -> Grid:
+    with open_text(path, options.encoding) as file:
+        head = file.readlines(_HEAD_CHARACTERS)
+        line_ends = file.newlines or ()
+    layout = find_layout(head, options)
+    check_size(0, len(layout.header.cells))
+    names = column_names(layout.header.cells)
+
+    # Polars would misread these without complaint.
+    quirky = "\r" in line_ends or re.search(f'{re.escape(layout.separator)} +"', "".join(head))
+    frame = None
+    if is_utf8(options.encoding) and not quirky:
+        frame = _read_if_well_formed(path, layout, names, options)
+    if frame is None:
+        with TemporaryDirectory() as folder:
+            _rewrite(path, rewritten := Path(folder, "table.csv"), layout, options.encoding)
+            frame = _read(rewritten, layout, names, options)
+    return trim_margins(_grid(frame, layout), layout)
+
+
+def _read_if_well_formed(
+    path: Path, layout: Layout, names: list[str], options: ReadOptions
+) -> pl.DataFrame | None:
+    with suppress(pl.exceptions.PolarsError, OSError):
+        frame = _read(path, layout, names, options)
+        # Polars pads a short row with nulls, so only a null in the last column can hide one.
+        if not (frame[names[-1]].has_nulls() and _has_short_line(path, layout)):
+            return frame
+    return None
+
+
+def _read(path: Path, layout: Layout, names: list[str], options: ReadOptions) -> pl.DataFrame:
+    """A row for each record, empty ones too. Columns of plain numbers come as numbers, others as text."""
+    cells = pl.scan_csv(
+        path,
+        glob=False,
+        separator=layout.separator,
+        has_header=False,
+        skip_lines=layout.header.last_line,
+        schema=dict.fromkeys(names, pl.String),
+        raise_if_empty=False,
+    ).head(most_rows(len(names)) + 1)
+    # Converting as the text streams by keeps it out of memory. The first rows are only a hint: a column
+    # in which any cell proves otherwise is read again, as text.
+    # Columns go by position, because Polars takes names like `*` for patterns.
+    hints = _number_hints(layout, names, options)
+    attempts = [_attempt(position, dtype).alias(names[position]) for position, dtype in hints.items()]
+    columns = cells.with_columns(attempts).collect(engine="streaming").get_columns()
+    check_size(len(columns[0]), len(columns))
+    failed = [position for position in hints if columns[position].struct.field("failed").any()]
+    for position in hints:
+        columns[position] = columns[position].struct.field("number").alias(names[position])
+    if failed:
+        for position, text in zip(failed, cells.select(pl.nth(failed)).collect(), strict=True):
+            columns[position] = text
+    return pl.DataFrame(columns)
+
+
+def _number_hints(layout: Layout, names: list[str], options: ReadOptions) -> dict[int, pl.DataType]:
+    chosen = {loose_name(name) for name in options.column_types}
+    columns = zip(names, *(r.cells for r in layout.sample if len(r.cells) >= len(names)), strict=False)
+    return {
+        position: dtype
+        for position, (name, *cells) in enumerate(columns)
+        if loose_name(name) not in chosen and (dtype := plain_number_type(cells, options.decimal))
+    }
+
+
+def _attempt(position: int, dtype: pl.DataType) -> pl.Expr:
+    text = pl.nth(position)
+    number = text.cast(dtype, strict=False)
+    failed = number.is_null() & (text != "") & (text != "NA")
+    if dtype == pl.Int64:
+        failed |= text.str.starts_with("0") & (text != "0")
+    return pl.struct(number=number, failed=failed)
+
+
+def _has_short_line(path: Path, layout: Layout) -> bool:
+    line = pl.first()
+    separators = line.str.replace_all('"[^"]*"', "").str.count_matches(layout.separator, literal=True)
+    short = (separators < len(layout.header.cells) - 1) & (line != "")
+    lines = pl.scan_lines(path, glob=False).slice(layout.header.last_line)
+    return bool(lines.select(short.any()).collect(engine="streaming").item())
+
+
+def _rewrite(path: Path, target: Path, layout: Layout, encoding: str) -> None:
+    """Write the file again as strict UTF-8 CSV, with every record on the line where it was."""
+    header = layout.header
+    width, named = len(header.cells), max(header.filled) + 1
+    with open_text(path, encoding) as lines, target.open("w", encoding="utf-8", newline="") as file:
+        file.write("\n" * header.last_line)
+        writer = csv.writer(file, delimiter=layout.separator, lineterminator="\n")
+        for line, _, cells in records(lines, layout.separator, strict=True):
+            if line <= header.last_line:
+                continue
+            check_size(line - header.last_line, width)
+            if len(cells) != width and any(map(tidy, cells if len(cells) < named else cells[width:])):
+                raise Invalid(
+                    "ragged_row",
+                    f"line {line} has {counted(len(cells), 'cell')}, but the header on line "
+                    f"{header.first_line} has {named}: {quoted(layout.separator.join(cells))}; a cell that "
+                    f"holds {quoted(layout.separator)} needs quotes, and an empty cell needs its separator",
+                )
+            writer.writerow(cells[:width] + [""] * (width - len(cells)))
+
+
+def _grid(frame: pl.DataFrame, layout: Layout) -> Grid:
+    def locate(row: int) -> str:
+        breaks = frame.head(row).select(pl.col(pl.String).str.count_matches("\n").sum())
+        return f"line {layout.header.last_line + 1 + row + sum(column.item() for column in breaks)}"
+
+    return Grid(frame, locate, layout.warnings, suggests_decimal_comma=layout.separator == ";")

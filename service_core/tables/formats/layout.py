@@ -1,0 +1,135 @@
+"""Where the table lies in a delimited file: its separator, its header, and the titles above it."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from ...errors import Invalid, listed
+from ...shapes import Notice
+from ..cells import tidy
+from ..options import SEPARATORS, ReadOptions
+
+_SAMPLE_RECORDS = 200
+_FIGURE = re.compile(r"[+-]?[.,]?\d[\d.,:/ T+-]*([eE][+-]?\d+)?")
+
+
+class Record(NamedTuple):
+    """One row of the file, which takes several lines when a quoted cell holds a line break."""
+
+    first_line: int
+    last_line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> set[int]:
+        return {position for position, cell in enumerate(self.cells) if tidy(cell)}
+
+    @property
+    def figures(self) -> list[str]:
+        """The cells that hold a number or a date."""
+        return list(filter(is_figure, self.cells))
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: Record
+    sample: list[Record]
+    """The first rows below the header that are not empty."""
+    warnings: tuple[Notice, ...]
+
+
+def is_figure(cell: str) -> bool:
+    return _FIGURE.fullmatch(tidy(cell)) is not None
+
+
+def records(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[Record]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for cells in reader:
+            yield Record(line, reader.line_num, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise Invalid(
+            "invalid_csv",
+            f"line {line} has a quoted cell that does not end where it should ({error}); "
+            'a quotation mark inside a cell is written ""',
+        ) from None
+
+
+def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
+    """The layout that the file's first `lines` show."""
+    choices = [SEPARATORS[options.separator]] if options.separator else SEPARATORS.values()
+    samples = {separator: _sample(lines, separator, options.header_line or 1) for separator in choices}
+    separator = max(samples, key=lambda separator: _regularity(samples[separator]))
+    if not (sample := samples[separator]):
+        raise Invalid("empty_table", "the file has no line of column names")
+    position = 0 if options.header_line else _header_position(sample)
+    header = sample[position]
+    if not options.header_line:
+        _refuse_data_as_header(header)
+    warnings = (_titles_skipped(header),) if position else ()
+    return Layout(separator, header, sample[position + 1 :], warnings)
+
+
+def _sample(lines: Sequence[str], separator: str, first_line: int) -> list[Record]:
+    sample: list[Record] = []
+    every = records(lines, separator, strict=False)
+    # Under the wrong separator, a wide line is one cell too long to parse.
+    with suppress(Invalid):
+        sample.extend(islice((r for r in every if r.first_line >= first_line and r.filled), _SAMPLE_RECORDS))
+    return sample
+
+
+def _usual_width(sample: list[Record]) -> tuple[int, int]:
+    """The number of cells that most records have, and how many records have it."""
+    widths = Counter(len(record.cells) for record in sample)
+    return max(widths.items(), key=lambda item: (item[1], item[0]), default=(0, 0))
+
+
+def _regularity(sample: list[Record]) -> tuple[bool, int, int]:
+    """The true separator splits the most lines alike; decimal commas do not split the header."""
+    width, count = _usual_width(sample)
+    return width > 1, count, width
+
+
+def _header_position(sample: list[Record]) -> int:
+    """A header names every column that holds something, which titles and group names above it do not."""
+    width, _ = _usual_width(sample)
+    # pandas and R leave their column of row labels unnamed.
+    filled = [record.filled | {0} for record in sample]
+    used = set().union(*filled) & set(range(width))
+    complete = next((position for position, cells in enumerate(filled) if used <= cells), None)
+    if complete is not None and not sample[complete].figures:
+        return complete
+    return next((position for position, cells in enumerate(filled) if 2 * len(cells) > len(used)), 0)
+
+
+def _refuse_data_as_header(header: Record) -> None:
+    figures = [tidy(figure) for figure in header.figures]
+    if 2 * len(figures) >= len(header.filled) and not _is_numbering(figures):
+        raise Invalid(
+            "no_header",
+            f"line {header.first_line} holds {listed(header.cells)}, which look like values; add a line of "
+            f"column names, or set header_line={header.first_line} if these are the names",
+        )
+
+
+def _is_numbering(figures: list[str]) -> bool:
+    """Whether these count up by one, as years and the columns of an array do."""
+    start = int(figures[0]) if len(figures) > 1 and re.fullmatch(r"\d{1,4}", figures[0]) else 0
+    return figures == [str(start + step) for step in range(len(figures))]
+
+
+def _titles_skipped(header: Record) -> Notice:
+    return Notice(
+        code="rows_dropped",
+        message=f"the column names were found on line {header.first_line}, and the text above it was "
+        "skipped; set header_line if they are elsewhere",
+    )

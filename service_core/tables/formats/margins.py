@@ -1,0 +1,116 @@
+"""What spreadsheets carry around their data: empty rows and columns, a row of units, a row of totals."""
+
+import math
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from ...errors import listed, quoted
+from ...shapes import Notice
+from ..cells import MISSING_WORDS, tidy
+from ..grid import Grid, Locate
+from ..spellings import MISSING_AMONG_VALUES
+from .layout import Layout, is_figure
+
+_TOTALS_LABEL = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt|average|mean)\s*:?", re.IGNORECASE)
+# One of a few small numbers is often the sum of the others by chance.
+_FEWEST_ADDED = 5
+
+
+def trim_margins(grid: Grid, layout: Layout) -> Grid:
+    grid = _without_empty_rows(_without_empty_columns(grid, layout))
+    if grid.frame.height > 2 and _starts_with_units(layout):
+        grid = _without_row(grid, 0, "units")
+    if grid.frame.height > 2 and _ends_with_totals(grid.frame):
+        grid = _without_row(grid, grid.frame.height - 1, "totals")
+    return grid
+
+
+def unlabelled_totals(frame: pl.DataFrame, locate: Locate) -> list[Notice]:
+    """A warning if the last row adds up the others. With no label to confirm it, the row is kept."""
+    last = frame.height - 1
+    numbers = [column for column in frame if column.dtype.is_numeric() and column[last]]
+    if not numbers or not all(map(_ends_with_sum, numbers)):
+        return []
+    message = f"{locate(last)} is the sum of the rows above it; if it is a row of totals, remove it"
+    return [Notice(code="totals_row", message=message)]
+
+
+def _ends_with_sum(column: pl.Series) -> bool:
+    above = column.head(-1)
+    return (above != 0).sum() >= _FEWEST_ADDED and math.isclose(above.sum(), column[-1], rel_tol=1e-6)
+
+
+def _is_empty(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return column.str.strip_chars().fill_null("") == ""
+    return column.is_null()
+
+
+def _without_empty_columns(grid: Grid, layout: Layout) -> Grid:
+    """Only a column with neither name nor values is dropped."""
+    named = layout.header.filled
+    unnamed = [column for position, column in enumerate(grid.frame) if position not in named]
+    empty = [column.name for column in unnamed if _is_empty(column).all()]
+    notices = [
+        Notice(
+            code="unnamed_column",
+            message=f"a column has no name, so it is called {quoted(column.name)}; "
+            "if it only labels the rows, leave it out of the features",
+        )
+        for column in unnamed
+        if column.name not in empty
+    ]
+    return replace(grid, frame=grid.frame.drop(empty), warnings=(*grid.warnings, *notices))
+
+
+def _without_empty_rows(grid: Grid) -> Grid:
+    empty = pl.repeat(True, grid.frame.height, eager=True)
+    # One full column settles it, and numbers are the quickest to check.
+    for column in sorted(grid.frame, key=lambda column: column.dtype == pl.String):
+        empty &= _is_empty(column)
+        if not empty.any():
+            return grid
+    return _keep(grid, ~empty)
+
+
+def _starts_with_units(layout: Layout) -> bool:
+    """Whether the first row has words, like `kg`, above columns of numbers, and nothing else seen below."""
+    first, *below = layout.sample
+    if first.figures or not below:
+        return False
+    above_figures = []
+    for cell, *column in zip(first.cells, *(record.cells for record in below), strict=False):
+        if not (unit := tidy(cell)) or unit in MISSING_WORDS or unit.lower() in MISSING_AMONG_VALUES:
+            continue
+        if cell in column or unit[0].isdigit():
+            return False
+        above_figures.append(2 * sum(map(is_figure, column)) > len(column))
+    return 2 * sum(above_figures) > len(above_figures)
+
+
+def _ends_with_totals(frame: pl.DataFrame) -> bool:
+    """Whether the last row has a label like `Total`, which no other row has, and then only figures."""
+    last = {
+        column.name: text for column in frame if column[-1] is not None if (text := tidy(str(column[-1])))
+    }
+    words = [(name, text) for name, text in last.items() if not any(map(str.isdigit, text))]
+    if len(words) != 1 or len(last) == 1:
+        return False
+    ((name, label),) = words
+    return _TOTALS_LABEL.fullmatch(label) is not None and (frame[name] == frame[name][-1]).sum() == 1
+
+
+def _without_row(grid: Grid, row: int, content: str) -> Grid:
+    cells = [cell for cell in grid.frame.row(row) if cell not in (None, "")]
+    notice = Notice(
+        code="rows_dropped", message=f"{grid.locate(row)} was left out as a row of {content}: {listed(cells)}"
+    )
+    grid = replace(grid, warnings=(*grid.warnings, notice))
+    return _keep(grid, pl.int_range(grid.frame.height, eager=True) != row)
+
+
+def _keep(grid: Grid, kept: pl.Series) -> Grid:
+    locate = grid.locate
+    return replace(grid, frame=grid.frame.filter(kept), locate=lambda row: locate(kept.arg_true()[row]))
