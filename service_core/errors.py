@@ -2,7 +2,8 @@
 
 import difflib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 _LONGEST_QUOTE = 60
 _MOST_LISTED = 12
@@ -38,6 +39,15 @@ class TooLarge(Problem):
 
 class Unavailable(Problem):
     """Nothing is wrong with the request; the operator has to act, or time has to pass."""
+
+
+@contextmanager
+def concerning(subject: str) -> Iterator[None]:
+    """Say which of several inputs an error inside the block is about."""
+    try:
+        yield
+    except Problem as problem:
+        raise type(problem)(problem.code, f"{subject}: {problem.detail}") from None
 
 
 def quoted(value: object) -> str:

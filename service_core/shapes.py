@@ -1,14 +1,28 @@
 """The two kinds of JSON object that cross the API, and the warning that any answer may carry."""
 
-from pydantic import BaseModel, ConfigDict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from .errors import Invalid, quoted, suggestion
+
+_MOST_EXPLAINED = 5
 
 
 class Asked(BaseModel):
     """Part of a request. An unknown field is an error."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields(cls, given: Any) -> Any:
+        known = cls.__pydantic_fields__
+        for name in given if isinstance(given, dict) else ():
+            if name not in known:
+                raise ValueError(f"{quoted(name)} is not a field here; {suggestion(str(name), known)}")
+        return given
 
 
 class Told(BaseModel):
@@ -24,3 +38,18 @@ class Notice(Told):
 
     code: str
     message: str
+
+
+def invalid_request(errors: Sequence[Mapping[str, Any]]) -> Invalid:
+    """pydantic's findings as sentences that name the field, the rule and the value."""
+    return Invalid("invalid_request", ". ".join(map(_explain, errors[:_MOST_EXPLAINED])))
+
+
+def _explain(error: Mapping[str, Any]) -> str:
+    field = ".".join(str(step) for step in error["loc"])
+    if error["type"] == "missing":
+        return f"{field or 'the body'} is required"
+    if error["type"] == "value_error":
+        return f"{field}: {error['ctx']['error']}".removeprefix(": ")
+    rule = error["msg"].removeprefix("Input ")
+    return f"{field or 'the body'}: {rule[0].lower()}{rule[1:]}, not {quoted(error['input'])}"

@@ -1,0 +1,57 @@
+"""Who may use the service."""
+
+import hmac
+from urllib.parse import urlsplit
+
+from service_core.errors import Problem, quoted
+
+from .problems import Forbidden, NoKey
+from .settings import Settings, is_loopback
+
+_OPEN_PATHS = {"/health/live", "/health/ready", "/docs", "/openapi.json"}
+
+
+class Guard:
+    """With a key, the key decides. Without one, any program may, but no other site's page.
+
+    A browser lets every page send requests to 127.0.0.1. It tells on the page in `Origin` and
+    `Sec-Fetch-Site`; and when the page has pointed its own DNS name here, in `Host`.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._key = settings.api_key.encode()
+        self._local_names_only = not settings.allow_no_key
+
+    def refusal(self, path: str, headers: dict[bytes, bytes]) -> Problem | None:
+        if path in _OPEN_PATHS:
+            return None
+        return self._wrong_key(headers) if self._key else self._other_site(headers)
+
+    def _wrong_key(self, headers: dict[bytes, bytes]) -> Problem | None:
+        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
+        if scheme.lower() != b"bearer":
+            return NoKey("key_required", "send the key in the header `Authorization: Bearer KEY`")
+        if not hmac.compare_digest(key.strip(), self._key):
+            return NoKey("wrong_key", "the key in the Authorization header is not this service's")
+        return None
+
+    def _other_site(self, headers: dict[bytes, bytes]) -> Problem | None:
+        host = headers.get(b"host", b"localhost").decode("latin-1")
+        if self._local_names_only and not _names_this_machine(host):
+            return Forbidden(
+                "foreign_host",
+                f"without a key, this service answers only to localhost and 127.0.0.1, not {quoted(host)}; "
+                "set GIVEORTAKE_API_KEY to reach it by another name",
+            )
+        origin = headers.get(b"origin", b"").decode("latin-1")
+        site = headers.get(b"sec-fetch-site", b"none")
+        if origin not in ("", f"http://{host}", f"https://{host}") or site not in (b"none", b"same-origin"):
+            return Forbidden("foreign_origin", "a page from another origin cannot use this service")
+        return None
+
+
+def _names_this_machine(host: str) -> bool:
+    try:
+        return is_loopback(urlsplit(f"//{host}").hostname or "")
+    except ValueError:
+        return False

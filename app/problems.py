@@ -1,0 +1,108 @@
+"""Errors as `application/problem+json` (RFC 9457)."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ConfigDict
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+
+from service_core import errors
+from service_core.errors import Problem, quoted
+from service_core.logs import log_crash
+from service_core.shapes import Told, invalid_request
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Malformed(Problem):
+    """The body cannot be read at all."""
+
+
+class NoKey(Problem):
+    """The key is absent or wrong."""
+
+
+class Forbidden(Problem):
+    """The request comes from where it must not."""
+
+
+_STATUSES: dict[type[Problem], int] = {
+    Malformed: 400,
+    NoKey: 401,
+    Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
+    errors.Invalid: 422,
+    errors.Unavailable: 503,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+
+
+class ProblemDetails(Told):
+    """Programs match on `code`, which is stable. People read `detail`."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "type": "about:blank",
+                    "title": "Unprocessable Entity",
+                    "status": 422,
+                    "code": "unknown_column",
+                    "detail": 'column "prize" is not in this dataset; did you mean "price"?',
+                }
+            ]
+        }
+    )
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+def documented(*kinds: type[Problem]) -> dict[int | str, dict[str, Any]]:
+    """OpenAPI's `responses` for routes that raise these."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}}
+    return {_STATUSES[kind]: {"description": kind.__doc__, "content": content} for kind in kinds}
+
+
+def problem_response(
+    problem: Problem, status: int | None = None, headers: Mapping[str, str] | None = None
+) -> Response:
+    status = status or next(code for kind, code in _STATUSES.items() if isinstance(problem, kind))
+    detail = problem.detail.encode(errors="replace").decode()
+    body = ProblemDetails(title=HTTPStatus(status).phrase, status=status, code=problem.code, detail=detail)
+    return Response(body.model_dump_json(), status, headers or _HEADERS.get(status), MEDIA_TYPE)
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    @app.exception_handler(Problem)
+    async def ours(_: Request, problem: Problem) -> Response:
+        return problem_response(problem)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> Response:
+        # The first step of each place says only "body" or "query".
+        return problem_response(
+            invalid_request([{**each, "loc": each["loc"][1:]} for each in error.errors()])
+        )
+
+    @app.exception_handler(HTTPException)
+    async def routing(request: Request, error: HTTPException) -> Response:
+        code = HTTPStatus(error.status_code).name.lower()
+        detail = f"{request.method} {quoted(request.url.path)}: {error.detail.lower()}; see /docs"
+        return problem_response(Problem(code, detail), error.status_code, error.headers)
+
+    @app.exception_handler(OperationalError)
+    @app.exception_handler(OSError)
+    async def storage(_: Request, error: Exception) -> Response:
+        log_crash(error)
+        detail = "the database or the disk is down or full, and nothing was changed; try again shortly"
+        return problem_response(errors.Unavailable("storage_unavailable", detail))

@@ -1,0 +1,95 @@
+"""Starting and stopping the service's processes: the API, and the worker beside it."""
+
+import asyncio
+import os
+import signal
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+
+import structlog
+
+from service_core.jobs.queue import migrate
+from service_core.logs import configure_logs
+from service_core.storage.store import Store
+
+from .settings import Settings
+
+_SUPERVISOR = "GIVEORTAKE_SUPERVISOR_PID"
+_DRAIN_SECONDS = 5
+_RESTART_SECONDS = 1
+
+log = structlog.get_logger()
+
+
+def run_api(settings: Settings, companion: AbstractAsyncContextManager[None]) -> None:
+    """Serve until told to stop. `companion` is open for as long as the API is."""
+    import uvicorn
+
+    from .main import create_app
+
+    configure_logs(settings.log_level)
+    # While a thread works through a large request, a small one waits this long each time it needs the GIL.
+    sys.setswitchinterval(0.0002)
+    log.info("starting", host=settings.host, port=settings.port)
+    uvicorn.run(
+        create_app(settings, companion),
+        host=settings.host,
+        port=settings.port,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        lifespan="on",
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+    )
+
+
+def run_worker(settings: Settings) -> None:
+    from joblib import cpu_count
+
+    from service_core.jobs.processes import Limits
+    from service_core.jobs.worker import work
+
+    configure_logs(settings.log_level)
+    stop = threading.Event()
+    for request_to_stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(request_to_stop, lambda *_: stop.set())
+    store = Store(settings.data_dir)
+    migrate(store)
+    limits = Limits(settings.slots or cpu_count(), settings.job_seconds, settings.job_memory_mb)
+    supervisor = os.environ.get(_SUPERVISOR)
+    work(store, limits, stop, wanted=lambda: supervisor in (None, str(os.getppid())))
+    # Shards that still run are another worker's now. They die with this process, unseen by its threads.
+    os._exit(0)
+
+
+@asynccontextmanager
+async def supervised_worker(settings: Settings) -> AsyncIterator[None]:
+    """A worker process that is started again whenever it dies, and ends when this process does."""
+    keeper = asyncio.create_task(_keep_worker(settings))
+    try:
+        yield
+    finally:
+        keeper.cancel()
+        with suppress(asyncio.CancelledError):
+            await keeper
+
+
+async def _keep_worker(settings: Settings) -> None:
+    environment = os.environ | settings.as_environment() | {_SUPERVISOR: str(os.getpid())}
+    del environment["GIVEORTAKE_API_KEY"]
+    while True:
+        # -P keeps the working directory, which may hold any of the user's modules, off the import path.
+        command = ("-P", "-m", __package__, "worker")
+        worker = await asyncio.create_subprocess_exec(sys.executable, *command, env=environment)
+        try:
+            log.warning("worker died", exit_code=await worker.wait())
+        except asyncio.CancelledError:
+            with suppress(ProcessLookupError):
+                worker.terminate()
+            await worker.wait()
+            raise
+        await asyncio.sleep(_RESTART_SECONDS)

@@ -1,0 +1,25 @@
+"""/calibrations"""
+
+from fastapi import APIRouter
+
+from service_core.analyses.calibration.request import CalibrationRequest
+from service_core.analyses.plan import Plan
+from service_core.storage.jobs import Job
+
+from ..bodies import JsonRoute
+from ..state import TheService
+from .submitting import STARTS_A_JOB, TheSubmission
+
+router = APIRouter(prefix="/calibrations", tags=["calibrations"], route_class=JsonRoute)
+
+
+@router.post("", **STARTS_A_JOB)
+async def calibrate(asked: CalibrationRequest, submission: TheSubmission, service: TheService) -> Job:
+    """Fit a model, calibrate it on rows that it has not seen, and publish it as a predictor."""
+
+    def make_plan() -> Plan:
+        from service_core.analyses.calibration.plan import plan_calibration
+
+        return plan_calibration(asked, service.store)
+
+    return await submission.start(asked, make_plan)

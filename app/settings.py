@@ -1,0 +1,49 @@
+"""What an operator can set. Each field is a flag, and an environment variable `GIVEORTAKE_…`."""
+
+import ipaddress
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+_PREFIX = "GIVEORTAKE_"
+
+
+def _flag(name: str, meaning: str, **rules: Any) -> Any:
+    return typer.Option(f"--{name}", envvar=_PREFIX + name.upper().replace("-", "_"), help=meaning, **rules)
+
+
+@dataclass(frozen=True)
+class Settings:
+    host: Annotated[str, _flag("host", "The address to listen on.")] = "127.0.0.1"
+    port: Annotated[int, _flag("port", "The port to listen on.", min=0, max=65535)] = 8000
+    data_dir: Annotated[Path, _flag("data-dir", "Where everything is stored.", file_okay=False)] = Path(
+        "giveortake-data"
+    )
+    api_key: Annotated[str, _flag("api-key", "The key that requests must carry.", show_default=False)] = ""
+    allow_no_key: Annotated[
+        bool, _flag("allow-no-key", "Listen beyond this machine without a key, open to all who reach it.")
+    ] = False
+    max_upload_mb: Annotated[int, _flag("max-upload-mb", "The largest file.", min=1)] = 2048
+    max_body_mb: Annotated[int, _flag("max-body-mb", "The largest JSON request.", min=1)] = 128
+    cache_mb: Annotated[int, _flag("cache-mb", "Memory for loaded predictors.", min=1)] = 1024
+    slots: Annotated[
+        int, _flag("slots", "How many fits a worker runs at once; 0 is one for each core.", min=0)
+    ] = 0
+    job_seconds: Annotated[float, _flag("job-seconds", "How long a job may compute.", min=0.1)] = 3600
+    job_memory_mb: Annotated[int, _flag("job-memory-mb", "Memory for each fit's process.", min=256)] = 8192
+    log_level: Annotated[
+        Literal["info", "warning", "error"], _flag("log-level", "At info, each request is logged.")
+    ] = "info"
+
+    def as_environment(self) -> dict[str, str]:
+        """The variables that give another process these settings."""
+        return {_PREFIX + field.name.upper(): str(getattr(self, field.name)) for field in fields(self)}
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,1 @@
+"""Calibration: from a dataset and a model to a predictor version."""

@@ -1,0 +1,6 @@
+"""Every kind of job."""
+
+from .calibration.plan import CalibrationPlan
+from .plan import Plan
+
+PLANS: dict[str, type[Plan]] = {plan.kind: plan for plan in (CalibrationPlan,)}

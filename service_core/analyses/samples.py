@@ -1,0 +1,47 @@
+"""Rows with their targets, as models and statistics take them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from numpy.typing import NDArray
+
+from ..arrays import Integers
+from ..errors import Invalid, quoted
+from ..tables.schema import Rows, find_column
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: Rows
+    targets: NDArray[Any]
+    """Numbers, or for classes each label's position."""
+    positions: Integers
+    """Where each row stands in its dataset."""
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def take(self, chosen: Integers) -> "Sample":
+        return Sample(self.rows.take(chosen), self.targets[chosen], self.positions[chosen])
+
+    def fingerprints(self) -> pl.Series:
+        """A number for each row, the same for rows with the same features and target."""
+        return pl.DataFrame(self.rows.values, orient="row").with_columns(target=self.targets).hash_rows()
+
+
+def choose_features(asked: Sequence[str] | None, columns: Sequence[str], roles: Sequence[str]) -> list[str]:
+    """The features that were asked for, as the dataset spells them; by default, the columns with no role."""
+    if asked is None:
+        if features := [column for column in columns if column not in roles]:
+            return features
+        raise Invalid("no_features", "the dataset has no column left to predict from")
+    features = [find_column(name, columns) for name in asked]
+    taken = {roles[0]}
+    for name in features:
+        if name in taken:
+            fault = "is the target, so it cannot be a feature" if name == roles[0] else "is listed twice"
+            raise Invalid("invalid_features", f"features: {quoted(name)} {fault}")
+        taken.add(name)
+    return features

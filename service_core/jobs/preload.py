@@ -1,0 +1,14 @@
+"""Imported once by the fork server, so that each shard's process starts with everything loaded."""
+
+import gc
+import importlib
+
+from ..logs import configure_logs
+from ..models.warmup import warm_kernels
+
+for module in ("..analyses.kinds", "..models.fitting", ".child", "pebble.concurrent"):
+    importlib.import_module(module, __package__)
+configure_logs()
+warm_kernels()
+# Otherwise a child's first collection touches, and so copies, every page that it shares with this process.
+gc.freeze()

@@ -1,0 +1,70 @@
+"""The API's side of jobs: it writes them down and cancels them, and never runs them."""
+
+from collections.abc import Callable
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+
+from ..analyses.plan import Plan
+from ..errors import Conflict
+from ..storage import jobs
+from ..storage.jobs import Job, Retry
+from ..storage.store import Store
+
+APPLICATION = "giveortake"
+# DBOS only resumes workflows of its own version, and by default derives that from the source code.
+WORKFLOW_VERSION = "1"
+JOB_WORKFLOW = "job"
+JOBS_QUEUE = "jobs"
+
+
+def migrate(store: Store) -> None:
+    """Bring our tables and DBOS's up to date. Safe to run from several processes at once."""
+    store.migrate()
+    DBOS.migrate(store.url)
+
+
+class JobQueue:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._client = DBOSClient(
+            system_database_url=store.url,
+            application_name=APPLICATION,
+            serializer=DBOSPortableJSONSerializer(),
+            retry_connection_errors=False,
+        )
+
+    def submit(self, make_plan: Callable[[], Plan], retry: Retry | None) -> Job:
+        """Plan a job, then record and enqueue it in one transaction. A retry gets the job it started."""
+        with self._store.reading() as connection:
+            if job := jobs.repeated(connection, retry):
+                return job
+        plan = make_plan()
+        with self._store.writing() as connection:
+            if job := jobs.repeated(connection, retry):
+                return job
+            job = jobs.insert(
+                connection, plan.kind, plan.model_dump_json(), plan.shards + 1, plan.datasets, retry
+            )
+            # Jobs of about one size keep their order of arrival.
+            priority = len(str(plan.size))
+            options = EnqueueOptions(
+                workflow_name=JOB_WORKFLOW,
+                queue_name=JOBS_QUEUE,
+                workflow_id=job.id,
+                app_version=WORKFLOW_VERSION,
+                priority=priority,
+            )
+            self._client.enqueue_in_transaction(connection, options, job.id, plan.shards, priority)
+        return job
+
+    def cancel(self, job_id: str) -> Job:
+        jobs.stop(self._store, job_id, failure=None)
+        job = jobs.get(self._store, job_id)
+        if job.status != "cancelled":
+            raise Conflict("job_ended", f"this job has already {job.status}, so there is nothing to cancel")
+        self._client.cancel_workflow(job_id, cancel_children=True)
+        jobs.sweep(self._store, job_id)
+        return job
+
+    def close(self) -> None:
+        self._client.destroy()

@@ -1,0 +1,30 @@
+"""Reading and listing the records that have an id."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..errors import Conflict, NotFound, listed, quoted
+from . import layout
+
+
+def find(connection: sa.Connection, table: sa.Table, record_id: str) -> sa.RowMapping:
+    record = connection.execute(table.select().where(table.c.id == record_id)).mappings().first()
+    if record is None:
+        noun = table.name.removesuffix("s")
+        raise NotFound(f"unknown_{noun}", f"there is no {noun} with the id {quoted(record_id)}")
+    return record
+
+
+def newest(connection: sa.Connection, table: sa.Table, limit: int, after: str | None) -> list[Any]:
+    """Up to `limit` records, newest first, from the one that follows the id `after`."""
+    query = table.select().order_by(table.c.id.desc()).limit(limit)
+    return list(connection.execute(query.where(table.c.id < after) if after else query).mappings())
+
+
+def refuse_if_held(connection: sa.Connection, kind: str, record_id: str) -> None:
+    holders = connection.scalars(sa.select(layout.holds.c.job).where(layout.holds.c[kind] == record_id)).all()
+    if holders:
+        raise Conflict(
+            f"{kind}_in_use", f"this {kind} is in use by the job {listed(holders)}; wait for it, or cancel it"
+        )

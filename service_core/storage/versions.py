@@ -1,0 +1,110 @@
+"""Predictors' names, their numbered versions, and which one is current."""
+
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field, JsonValue
+
+from ..errors import Conflict, NotFound, listed, quoted, suggestion
+from ..shapes import Told
+from .blobs import folder_of
+from .layout import now, predictors, versions
+from .store import Store
+
+_IS_CURRENT = (versions.c.name == predictors.c.name) & (versions.c.version == predictors.c.current)
+
+
+class Version(Told):
+    name: str
+    version: int
+    created_at: datetime
+    task: str
+    target: str
+    blob: str = Field(exclude=True)
+
+
+class NewVersion(BaseModel):
+    """A bundle that is stored, and has no number yet."""
+
+    name: str
+    task: str
+    target: str
+    blob: str
+
+    def publish(self, connection: sa.Connection) -> dict[str, JsonValue]:
+        """Add it under its name and make it current. A number is never used twice while the name lives."""
+        following = predictors.c.latest + 1
+        number = connection.scalar(
+            predictors.update()
+            .where(predictors.c.name == self.name)
+            .values(latest=following, current=following)
+            .returning(predictors.c.latest)
+        )
+        if number is None:
+            number = 1
+            connection.execute(predictors.insert().values(name=self.name, latest=number, current=number))
+        connection.execute(versions.insert().values(**self.model_dump(), version=number, created_at=now()))
+        return {"predictor": self.name, "version": number}
+
+
+def get(store: Store, name: str, number: int | None = None) -> Version:
+    """The version with that number, or else the current one."""
+    with store.reading() as connection:
+        return _find(connection, name, number)
+
+
+def history(store: Store, name: str) -> list[Version]:
+    with store.reading() as connection:
+        return _select(connection, versions.select().where(versions.c.name == name))
+
+
+def current(store: Store, limit: int, after: str | None) -> list[Version]:
+    """The current version of up to `limit` predictors, by name, from the one that follows `after`."""
+    with store.reading() as connection:
+        query = versions.select().where(_IS_CURRENT, versions.c.name > (after or "")).limit(limit)
+        return _select(connection, query)
+
+
+def make_current(store: Store, name: str, number: int) -> None:
+    with store.writing() as connection:
+        _find(connection, name, number)
+        connection.execute(predictors.update().where(predictors.c.name == name).values(current=number))
+
+
+def delete(store: Store, name: str, number: int | None = None) -> None:
+    """Delete one version that is not current, or else the predictor with all its versions."""
+    doomed = versions.delete().where(versions.c.name == name).returning(versions.c.blob)
+    with store.writing() as connection:
+        if _find(connection, name, number) == _find(connection, name, None) and number is not None:
+            raise Conflict(
+                "version_is_current",
+                f"version {number} is the current one; make another current, or delete the whole predictor",
+            )
+        if number is None:
+            blobs = connection.scalars(doomed).all()
+            connection.execute(predictors.delete().where(predictors.c.name == name))
+        else:
+            blobs = connection.scalars(doomed.where(versions.c.version == number)).all()
+    for blob in blobs:
+        store.blobs.remove(folder_of(blob))
+
+
+def _find(connection: sa.Connection, name: str, number: int | None) -> Version:
+    named = versions.select().where(versions.c.name == name)
+    wanted = _IS_CURRENT if number is None else versions.c.version == number
+    if found := _select(connection, named.where(wanted)):
+        return found[0]
+    if numbers := [version.version for version in _select(connection, named)]:
+        raise NotFound(
+            "unknown_version", f"{quoted(name)} has no version {number}; it has {listed(reversed(numbers))}"
+        )
+    names = connection.scalars(sa.select(predictors.c.name).limit(1000))
+    raise NotFound(
+        "unknown_predictor", f"there is no predictor named {quoted(name)}; {suggestion(name, names)}"
+    )
+
+
+def _select(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> list[Version]:
+    found = connection.execute(query.order_by(versions.c.name, versions.c.version))
+    return list(map(Version.model_validate, found.mappings()))
