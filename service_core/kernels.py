@@ -22,7 +22,7 @@ class _Places(caching.CompileResultCacheImpl):
 
 
 class _Cache(caching.FunctionCache):
-    _impl_class = _Places  # type: ignore[assignment]
+    _impl_class = _Places
 
     def _guard_against_spurious_io_errors(self) -> Any:
         return suppress(OSError)

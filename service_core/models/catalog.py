@@ -57,13 +57,15 @@ _OWNED = {
 _LIMITS = {
     "leaf_size": 1_000_000,
     "max_depth": 10_000,
-    "max_iter": 1_000_000,
+    "max_iter": 100_000,
     "max_leaf_nodes": 1_000_000,
     "n_estimators": 10_000,
     "n_iter_no_change": 1_000_000,
     "n_neighbors": 10_000,
 }
 _LARGEST_INTEGER = 2**31 - 1
+# scikit-learn's other metrics want booleans, coordinates or distances, where a table gives numbers.
+_METRICS = ("minkowski", "euclidean", "l2", "manhattan", "l1", "cityblock", "chebyshev", "cosine", "hamming")
 
 
 def check_recipe(recipe: Recipe, task: Task) -> None:
@@ -94,6 +96,8 @@ def _check_name(name: str, estimator_class: Any, where: str) -> None:
 def _broken_rule(name: str, value: JsonValue, estimator_class: Any) -> str | None:
     from sklearn.utils._param_validation import make_constraint
 
+    if name == "metric" and value not in _METRICS:
+        return f"one of {listed(_METRICS)}"
     # Estimators see columns and classes by number, so an object keyed by the user's names cannot reach them.
     forms = [
         make_constraint(form) for form in estimator_class._parameter_constraints[name] if form is not dict

@@ -63,7 +63,7 @@ def recode_levels(
     fewest_rows: int = 1,
     rank: Ranking | None = None,
 ) -> Design:
-    """Give each category at most `most` codes, from 0, in the order of its levels unless `rank` says otherwise.
+    """Give each category at most `most` codes from 0, in its levels' order unless `rank` gives another.
 
     Levels with under `fewest_rows` rows, and the rarest if there are too many, are pooled under one code.
     A value that these rows lack joins the pool, or is missing if there is none.
@@ -73,7 +73,7 @@ def recode_levels(
         return design
     tables = [
         _level_table(design.values[:, column], len(features[column].levels), most, fewest_rows, rank)
-        for column in columns
+        for column in columns.tolist()
     ]
     keys, replacements, otherwise = zip(*tables, strict=True)
     lookup = Lookup(
@@ -116,7 +116,7 @@ def by_target(targets: Targets, task: Task) -> Ranking:
             scores = np.bincount(groups, outcomes) / sizes
         else:
             counts = np.zeros((len(sizes), int(targets.max()) + 1))
-            np.add.at(counts, (groups, outcomes), 1)
+            np.add.at(counts, (groups, outcomes.astype(np.int64)), 1)
             excess = counts / sizes[:, np.newaxis] - counts.sum(axis=0) / len(groups)
             scores = excess @ np.linalg.svd(excess * np.sqrt(sizes)[:, np.newaxis], full_matrices=False).Vh[0]
         return np.argsort(np.argsort(scores, kind="stable"))
@@ -164,7 +164,8 @@ def standardize(design: Design, *, centre: bool = True) -> Design:
 def _means(values: Floats) -> Floats:
     """Of what each column has, or 0. Exact for a constant column, where rounding would pass for variance."""
     least, most = np.fmin.reduce(values), np.fmax.reduce(values)
-    return np.where(least < most, np.nanmean(values, axis=0), np.nan_to_num(least))
+    means: Floats = np.where(least < most, np.nanmean(values, axis=0), np.nan_to_num(least))
+    return means
 
 
 def add_products(design: Design, degree: int) -> Design:
@@ -178,10 +179,10 @@ def add_products(design: Design, degree: int) -> Design:
             f"limit is {MAX_PRODUCTS:,}; lower the degree, or put `select_k_best` before it",
         )
     terms = [term for size in range(2, degree + 1) for term in combinations_with_replacement(numbers, size)]
-    column_of = {(number,): number for number in numbers}
+    column_of: dict[tuple[int, ...], int] = {(number,): number for number in numbers}
     column_of.update({term: design.width + i for i, term in enumerate(terms)})
-    left = np.array([column_of[term[1:]] for term in terms])
-    right = np.array([term[0] for term in terms])
+    left = np.array([column_of[term[1:]] for term in terms], np.int64)
+    right = np.array([term[0] for term in terms], np.int64)
     is_number = np.append(design.is_number, np.ones(count, bool))
     return design.then(Multiply(inputs=design.width, left=left, right=right), is_number)
 

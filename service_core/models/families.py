@@ -108,6 +108,8 @@ def _fit_least_squares(design: Design, training: Training) -> Estimator:
 
 
 def _fit_generalised(design: Design, training: Training) -> Estimator:
+    if (least := training.targets.min()) < 0:
+        raise ValueError(f"it models counts, so no target may be negative, and one is {least:g}")
     classes = len(np.unique(training.targets)) if training.task == "classification" else 1
     if training.param("l1_ratio") or training.param("penalty") in ("l1", "elasticnet"):
         solver = {"solver": "saga"} if training.task == "classification" else {}
@@ -156,12 +158,18 @@ def _fit_boosting(design: Design, training: Training) -> Estimator:
         training.targets, estimator.validation_fraction
     ):
         estimator.validation_fraction = None
-    return estimator.fit(design.values, training.targets)
+    return estimator.fit(_without_empty_columns(design.values, estimator.min_samples_leaf), training.targets)
+
+
+def _without_empty_columns(values: Floats, leaf_rows: int) -> Floats:
+    """Zero the columns with too few values to split on: scikit-learn 1.9 fails if it samples none."""
+    empty = np.count_nonzero(~np.isnan(values), axis=0) < max(leaf_rows, len(values) // 10_000)
+    return np.where(empty, 0, values) if empty.any() else values
 
 
 def _can_stratify(classes: Targets, held_out: float | None) -> bool:
     """Whether early stopping can hold out this share, or number, of rows with every class on both sides."""
-    counts = np.unique(classes, return_counts=True).counts
+    counts = np.unique_counts(classes).counts
     rows = len(classes) * held_out if isinstance(held_out, float) else held_out or 0
     return bool(counts.min() > 1 and len(counts) <= rows <= len(classes) - len(counts))
 
@@ -169,7 +177,7 @@ def _can_stratify(classes: Targets, held_out: float | None) -> bool:
 def _fit_neighbours(design: Design, training: Training) -> Estimator:
     # A search tree measures each row's distances alone, so it can take a batch without changing an answer.
     searchable = training.param("metric", "minkowski") in VALID_METRICS["kd_tree"]
-    algorithm = "kd_tree" if searchable and (training.param("p") or 2) >= 1 else "auto"
+    algorithm = "kd_tree" if searchable and (training.param("p") or 2) >= 1 else "brute"
     estimator = training.estimator(algorithm=algorithm)
     if estimator.n_neighbors is None or estimator.n_neighbors > len(design.values):
         raise ValueError(f"`n_neighbors` must be from 1 to the number of rows, not {estimator.n_neighbors}")

@@ -59,7 +59,7 @@ def _fit(design: Design, training: Training) -> Estimator:
         raise Invalid(
             "cannot_fit",
             f"{quoted(name)} cannot be fitted to these {len(design.values):,} training rows: {complaint}; "
-            "change its `params`, or choose another estimator",
+            "choose another estimator, or other `params`",
         ) from error
     return estimator
 

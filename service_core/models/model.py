@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -34,6 +33,15 @@ class _EncodedModel(Part):
     learned: Indices
     """The outputs that the head or estimator answers for, ascending. A class that it never saw gets 0."""
 
+    # Not `cached_property`: in a union, pydantic writes the arrays of a part that has one twice.
+    _block: int = 1
+    _row_cost: float = math.inf
+
+    @property
+    def row_cost(self) -> float:
+        """Roughly the microseconds that a row takes; infinite if even one is too slow for an event loop."""
+        return self._row_cost
+
     def predict(self, rows: Rows) -> Floats:
         """[rows, outputs]. A row's answer is the same, to the last bit, alone or in any batch."""
         values, block = rows.values, self._block
@@ -62,20 +70,15 @@ class _EncodedModel(Part):
     def _answer(self, encoded: Floats) -> Floats:
         """[rows, learned]"""
 
-    @cached_property
-    def _widths(self) -> list[int]:
-        return [self.inputs, *(step.outputs for step in self.steps)]
-
-    @cached_property
-    def _block(self) -> int:
-        return min(_BLOCK_ROWS, 1 + _BLOCK_CELLS // max(*self._widths, self.outputs))
-
-    def _check_chain(self, reads: int, answers: int) -> None:
-        """Each stage must read what the one before gives; the last reads and answers so many columns."""
-        require([*(step.inputs for step in self.steps), reads] == self._widths, "the steps do not join up")
+    def _join(self, reads: int, answers: int, cost: float) -> None:
+        """Check that the steps lead to a last stage of these widths, and size up the whole chain."""
+        widths = [self.inputs, *(step.outputs for step in self.steps)]
+        require([*(step.inputs for step in self.steps), reads] == widths, "the steps do not join up")
         require(len(self.learned) == answers > 0, "the outputs are not the ones that were learned")
         require_below(self.learned, self.outputs, "a learned output")
         require((np.diff(self.learned) > 0).all(), "the learned outputs are not in order")
+        self._block = min(_BLOCK_ROWS, 1 + _BLOCK_CELLS // max(*widths, self.outputs))
+        self._row_cost = (sum(widths) + self.outputs) * _MICROSECONDS_PER_CELL + cost
 
 
 class CompiledModel(_EncodedModel):
@@ -89,7 +92,7 @@ class CompiledModel(_EncodedModel):
     def _check(self) -> Self:
         require(self.head.outputs > 0, "the head has no margins")
         require(self.link != "sigmoid" or self.head.outputs == 1, "a sigmoid takes one margin")
-        self._check_chain(self.head.inputs, 2 if self.link == "sigmoid" else self.head.outputs)
+        self._join(self.head.inputs, 2 if self.link == "sigmoid" else self.head.outputs, self.head.row_cost)
         return self
 
     @property
@@ -99,11 +102,6 @@ class CompiledModel(_EncodedModel):
     @property
     def why_not_compiled(self) -> str | None:
         return None
-
-    @cached_property
-    def row_cost(self) -> float:
-        """Roughly the microseconds that a row takes."""
-        return (sum(self._widths) + self.outputs) * _MICROSECONDS_PER_CELL + self.head.row_cost
 
     def _answer(self, encoded: Floats) -> Floats:
         return LINKS[self.link](self.head.apply(encoded))
@@ -118,17 +116,12 @@ class ScikitLearnModel(_EncodedModel):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        self._check_chain(self.estimator.check_rows.shape[1], self.estimator.check_answers.shape[1])
+        self._join(self.estimator.check_rows.shape[1], self.estimator.check_answers.shape[1], math.inf)
         return self
 
     @property
     def compiled(self) -> bool:
         return False
-
-    @property
-    def row_cost(self) -> float:
-        """Infinite: even one row is too slow for an event loop."""
-        return math.inf
 
     def _answer(self, encoded: Floats) -> Floats:
         return self.estimator.answer(encoded)

@@ -1,7 +1,6 @@
 """A scikit-learn estimator in storage, with the evidence that it still answers as it did."""
 
 import warnings
-from functools import cached_property
 from importlib.metadata import version
 from typing import Annotated, Any, Self
 
@@ -29,6 +28,8 @@ class SavedEstimator(Part):
     check_rows: Matrix
     check_answers: Matrix
 
+    _estimator: Estimator = None
+
     @classmethod
     def of(cls, estimator: Estimator, values: Floats) -> Self:
         """`values` are rows as the estimator takes them."""
@@ -43,10 +44,15 @@ class SavedEstimator(Part):
         )
 
     @model_validator(mode="after")
-    def _check(self) -> Self:
+    def _open(self) -> Self:
+        from .skops_files import load
+
+        if self._estimator is not None:  # Pydantic asks again whenever a part is put inside another.
+            return self
         require(len(self.check_rows) == len(self.check_answers) > 0, "each check row needs an answer")
         try:
             with warnings.catch_warnings(action="ignore"):
+                self._estimator = load(self.file.tobytes(), inputs=self.check_rows.shape[1])
                 answers = self.answer(self.check_rows)
         except Exception as error:  # Another version's objects can fail in any way.
             raise self._changed(f"does not load ({error})") from error
@@ -56,12 +62,6 @@ class SavedEstimator(Part):
 
     def answer(self, values: Floats) -> Floats:
         return _steady_answers(self._estimator, values)
-
-    @cached_property
-    def _estimator(self) -> Estimator:
-        from .skops_files import load
-
-        return load(self.file.tobytes(), inputs=self.check_rows.shape[1])
 
     def _changed(self, symptom: str) -> Conflict:
         then, now = (

@@ -80,7 +80,7 @@ def _objects_in(holder: object) -> Iterator[object]:
 
 
 def _check_tree(tree: Any, inputs: int) -> None:
-    require(tree.node_count == tree.capacity, "a tree miscounts its nodes")
+    require((tree.node_count, tree.n_features) == (tree.capacity, inputs), "a tree miscounts its parts")
     _check_splits(tree.children_left != -1, tree.children_left, tree.children_right, tree.feature, inputs)
 
 

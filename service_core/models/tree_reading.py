@@ -39,7 +39,7 @@ def read_trees(model: treelite.Model, *, precision: Precision) -> tuple[Trees, L
         raise NotCompilable(f"this form of the link {header('postprocessor')} is not supported")
     if header("num_target")[0] != 1:
         raise NotCompilable("the model has more than one target")
-    trees = [model.get_tree_accessor(number).get_field for number in range(model.num_tree)]
+    trees: list[Fields] = [model.get_tree_accessor(number).get_field for number in range(model.num_tree)]
     layout = _Layout(_level_counts(trees, model.num_feature), precision)
     for fields in trees:
         layout.add(fields)
@@ -112,9 +112,10 @@ class _Layout:
             values, which = _distinct_rows(fields("leaf_vector")[starts[:, np.newaxis] + np.arange(width)])
         else:
             values, which = fields("leaf_value")[leaves, np.newaxis], np.arange(len(leaves))
+        rows: Integers = self.leaf_count + which
         self.leaves.append(values)
         self.leaf_count += len(values)
-        return self.leaf_count - len(values) + which
+        return rows
 
     def _thresholds_of(self, fields: Fields, splits: Integers) -> Floats:
         thresholds, operators = fields("threshold")[splits].astype(np.float64), fields("cmp")[splits]
@@ -123,7 +124,8 @@ class _Layout:
         thresholds = np.where(operators == _LESS, np.nextafter(thresholds, -np.inf), thresholds)
         if self.precision is np.float32:
             thresholds = _before_rounding(thresholds)
-        return np.minimum(thresholds, LARGEST)
+        capped: Floats = np.minimum(thresholds, LARGEST)
+        return capped
 
     def _tables_of(self, fields: Fields, splits: Integers) -> list[int]:
         starts = []

@@ -65,6 +65,7 @@ class Trees(Part):
     def _check(self) -> Self:
         require_same_length(self.columns, self.fills, self.level_counts)
         require_same_length(self.roots, self.first_margins)
+        require(len(self.columns) <= 3 * self.inputs, "a column is read in more than three ways")
         require(len(self.tables) in (0, len(self.nodes)), "each node needs one table")
         require_below(self.columns, self.inputs, "a column")
         require_below(self.level_counts, max(len(self.sides), 1), "a count of levels")
@@ -88,7 +89,7 @@ class Trees(Part):
     def row_cost(self) -> float:
         depth = math.log2(len(self.nodes) / len(self.roots))
         # Deeper trees fall out of the processor's caches, so each of their steps costs more too.
-        steps = depth * max(1, depth / 4) + self.leaves.shape[1] / 4
+        steps = depth * max(1, depth / 4) + int(self.leaves.shape[1]) / 4
         return len(self.roots) * steps * _MICROSECONDS_PER_STEP
 
     def apply(self, values: Floats) -> Floats:
@@ -188,7 +189,7 @@ def _descend(
     positions: Unsigned,
     moving: Unsigned,
 ) -> None:
-    """Move each walk's position to its leaf. The front of `moving` lists the walks that have yet to arrive."""
+    """Move each walk's position to its leaf. The front of `moving` lists those yet to arrive."""
     count = np.uint64(0)
     for walk in range(len(moving)):
         moving[count] = walk
