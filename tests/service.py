@@ -10,6 +10,7 @@ import time
 import uuid
 
 import httpx
+import numpy as np
 import psutil
 
 
@@ -43,6 +44,15 @@ def ok(response):
 
 def codes(answer):
     return [warning["code"] for warning in answer["warnings"]]
+
+
+def covered(results, truths):
+    return np.mean(
+        [
+            truth in result["set"] if "set" in result else result["lower"] <= truth <= result["upper"]
+            for result, truth in zip(results, truths, strict=True)
+        ]
+    )
 
 
 class Service:

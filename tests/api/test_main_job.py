@@ -9,16 +9,7 @@ from sklearn.datasets import load_digits
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 
 from tests.real_tables import real_table
-from tests.service import codes, ok
-
-
-def covered(results, truths):
-    return np.mean(
-        [
-            truth in result["set"] if "set" in result else result["lower"] <= truth <= result["upper"]
-            for result, truth in zip(results, truths, strict=True)
-        ]
-    )
+from tests.service import codes, covered, ok
 
 
 @pytest.mark.parametrize(
