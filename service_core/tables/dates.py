@@ -15,17 +15,17 @@ _CERTAIN: Shapes = {
     r"^\d{4}[-/.]\d\d?[-/.]\d": ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"],
     r"^\d\d?\.\d\d?\.\d{4}": ["%d.%m.%Y"],
     r"^\d\d?[- ][A-Za-z]{3,9}[- ]\d{4}": ["%d %B %Y", "%d-%B-%Y"],
-    r"^\d\d?[- ][A-Za-z]{3,9}[- ]\d\d\b": ["%d %B %y", "%d-%B-%y"],
+    r"^\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\D|$)": ["%d %B %y", "%d-%B-%y"],
     r"^[A-Za-z]{3,9} \d\d?,? \d{4}": ["%B %d, %Y", "%B %d %Y"],
 }
 _BY_ORDER: dict[DateOrder, Shapes] = {
     "day_first": {
         r"^\d\d?[-/]\d\d?[-/]\d{4}": ["%d/%m/%Y", "%d-%m-%Y"],
-        r"^\d\d?/\d\d?/\d\d\b": ["%d/%m/%y"],
+        r"^\d\d?/\d\d?/\d\d(\D|$)": ["%d/%m/%y"],
     },
     "month_first": {
         r"^\d\d?[-/]\d\d?[-/]\d{4}": ["%m/%d/%Y", "%m-%d-%Y"],
-        r"^\d\d?/\d\d?/\d\d\b": ["%m/%d/%y"],
+        r"^\d\d?/\d\d?/\d\d(\D|$)": ["%m/%d/%y"],
     },
 }
 _CLOCKS = [

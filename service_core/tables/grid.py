@@ -38,4 +38,9 @@ def column_names(written: Sequence[str]) -> list[str]:
         raise Invalid(
             "duplicate_column", f"more than one column is named {listed(repeated)}; give each its own name"
         )
+    # Polars takes such a name for a regular expression, even inside the methods of its own column.
+    if patterns := [name for name in names if name.startswith("^") and name.endswith("$")]:
+        raise Invalid(
+            "invalid_column", f"a column's name cannot start with ^ and end with $; rename {listed(patterns)}"
+        )
     return names

@@ -37,8 +37,9 @@ _REFUSED = {
     rb"(?i)\s*<(\?xml|!doctype|html)": "HTML or XML",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
 }
-# A bracket alone does not make JSON: SQL Server writes its column names as `[id],[price]`.
-_JSON_OPENING = re.compile(r'\s*(\{|\[\s*([\[\]{"\d-]|$))')
+# A bracket alone does not make JSON: SQL Server writes its column names as `[id],[price]`. A comment
+# or a code fence above JSON is wrong, but is best reported as wrong JSON.
+_JSON_OPENING = re.compile(r'((```|//|/\*).*\n)?\s*(\{|\[\s*([\[\]{"\d-]|$))')
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 

@@ -17,9 +17,12 @@ def read_arrow_file(path: Path) -> Grid:
 
 
 def read_arrow_stream(path: Path) -> Grid:
-    # A stream does not state its length, so the best that can be done is to stop at the limit.
-    width = pl.read_ipc_stream(path, n_rows=0).width
-    return _collect(pl.read_ipc_stream(path, n_rows=most_rows(width) + 1).lazy())
+    try:
+        # A stream does not state its length, so the best that can be done is to stop at the limit.
+        width = pl.read_ipc_stream(path, n_rows=0).width
+        return _collect(pl.read_ipc_stream(path, n_rows=most_rows(width) + 1).lazy())
+    except OSError as error:  # What Polars raises for a stream that is cut short.
+        raise pl.exceptions.ComputeError(error) from None
 
 
 def _collect(table: pl.LazyFrame) -> Grid:

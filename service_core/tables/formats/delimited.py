@@ -36,7 +36,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Grid:
     names = column_names(layout.header.cells)
 
     # Polars would misread these without complaint.
-    quirky = "\r" in line_ends or re.search(f'{re.escape(layout.separator)} +"', "".join(head))
+    quirky = "\r" in line_ends or re.search(f'[\n{layout.separator}] +"', "".join(head))
     frame = None
     if is_utf8(options.encoding) and not quirky:
         frame = _read_if_well_formed(path, layout, names, options)
@@ -52,8 +52,9 @@ def _read_if_well_formed(
 ) -> pl.DataFrame | None:
     with suppress(pl.exceptions.PolarsError, OSError):
         frame = _read(path, layout, names, options)
-        # Polars pads a short row with nulls, so only a null in the last column can hide one.
-        if not (frame[names[-1]].has_nulls() and _has_short_line(path, layout)):
+        # Polars finds no rows at all when the first has a lone quotation mark, as in `5" pipe`. And it
+        # pads a short row with nulls, so only a null in the last column can hide one.
+        if frame.height and not (frame[names[-1]].has_nulls() and _has_short_line(path, layout)):
             return frame
     return None
 
@@ -98,8 +99,9 @@ def _number_hints(layout: Layout, names: list[str], options: ReadOptions) -> dic
 def _attempt(position: int, dtype: pl.DataType) -> pl.Expr:
     text = pl.nth(position)
     number = text.cast(dtype, strict=False)
-    failed = number.is_null() & (text != "") & (text != "NA")
+    failed = number.is_null() & (text != "NA")  # R writes NA; rarer spellings can afford the second read.
     if dtype == pl.Int64:
+        # A leading zero makes a code.
         failed |= text.str.starts_with("0") & (text != "0")
     return pl.struct(number=number, failed=failed)
 

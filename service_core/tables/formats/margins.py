@@ -62,7 +62,11 @@ def _without_empty_columns(grid: Grid, layout: Layout) -> Grid:
         for column in unnamed
         if column.name not in empty
     ]
-    return replace(grid, frame=grid.frame.drop(empty), warnings=(*grid.warnings, *notices))
+    return replace(
+        grid,
+        frame=pl.DataFrame([c for c in grid.frame if c.name not in empty]),
+        warnings=(*grid.warnings, *notices),
+    )
 
 
 def _without_empty_rows(grid: Grid) -> Grid:
@@ -77,9 +81,9 @@ def _without_empty_rows(grid: Grid) -> Grid:
 
 def _starts_with_units(layout: Layout) -> bool:
     """Whether the first row has words, like `kg`, above columns of numbers, and nothing else seen below."""
-    first, *below = layout.sample
-    if first.figures or not below:
+    if len(layout.sample) < 2 or layout.sample[0].figures:
         return False
+    first, *below = layout.sample
     above_figures = []
     for cell, *column in zip(first.cells, *(record.cells for record in below), strict=False):
         if not (unit := tidy(cell)) or unit in MISSING_WORDS or unit.lower() in MISSING_AMONG_VALUES:
