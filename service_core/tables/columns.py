@@ -12,7 +12,7 @@ from ..errors import Invalid, quoted
 from ..shapes import Notice
 from .cells import spelling
 from .dates import MOMENT
-from .frames import column_type
+from .frames import column_type, nan_as_null
 from .grid import Grid
 from .inference import TextReader
 from .numbers import DecimalHabit
@@ -86,16 +86,14 @@ def _as_chosen(column: pl.Series, kind: ColumnType | None) -> pl.Series:
     """A column that the user wants as another type goes back to text, to be read as a CSV file's is."""
     if kind is None or column.dtype == pl.String or kind == column_type(column):
         return column
-    column = _canonical(column, None)
+    column = _canonical(nan_as_null(column), None)
     distinct = column.drop_nulls().unique()
     texts = [str(cell) if cell in (math.inf, -math.inf) else spelling(cell) for cell in distinct]
     return column.replace_strict(distinct, pl.Series(texts, dtype=pl.String), default=None).cast(pl.String)
 
 
 def _canonical(column: pl.Series, kind: ColumnType | None) -> pl.Series:
-    """Formats differ on NaN and null, on 12 and 12.0, and on an empty column's type; tables do not."""
-    if column.dtype == pl.Float64 and column.is_nan().any():
-        column = column.fill_nan(None)
+    """Formats differ on 12 and 12.0, and on an empty column's type; tables do not."""
     if not column.count():
         return column.cast(_EMPTY_TYPES[kind or "number"])
     if column.dtype == pl.Float64 and _are_whole(column.head(100)) and _are_whole(column):

@@ -20,6 +20,11 @@ def column_type(column: pl.Series) -> ColumnType:
     return "datetime" if column.dtype == pl.Datetime else "category"
 
 
+def nan_as_null(column: pl.Series) -> pl.Series:
+    """Anywhere but in a target, NaN is just a missing value."""
+    return column.fill_nan(None) if column.dtype.is_float() else column
+
+
 def describe_features(frame: pl.DataFrame, names: Sequence[str]) -> tuple[Feature, ...]:
     """The named columns, with the levels and ranges of exactly these rows."""
     known = frame.columns
@@ -36,7 +41,7 @@ def frame_rows(frame: pl.DataFrame, features: Sequence[Feature]) -> Rows:
 
 
 def json_rows(frame: pl.DataFrame) -> list[dict[str, JsonValue]]:
-    """The rows as they were understood. Times are in ISO form and UTC, and an infinity is null."""
+    """The rows as they were understood. Times are in ISO form and UTC, and NaN or an infinity is null."""
     floats = pl.col(pl.Float64)
     return frame.with_columns(
         pl.when(floats.is_finite()).then(floats).name.keep(),
@@ -75,6 +80,7 @@ def _read(column: pl.Series, reader: FeatureReader, unseen: Unseen) -> Floats:
         if not np.isinf(values).any():
             return values
     # Each distinct value is read once, in order, so codes and errors fall as they do row by row.
+    column = nan_as_null(column)
     first_rows = column.arg_unique().sort()
     distinct = column.gather(first_rows)
     codes = [reader.read(cell, row, unseen) for cell, row in zip(distinct, first_rows, strict=True)]

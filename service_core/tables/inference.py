@@ -1,5 +1,6 @@
 """Decides from all of its rows whether a column of text holds numbers, times, truths or categories."""
 
+import math
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -21,6 +22,8 @@ _FEW_CELLS, _FEW_SHARE = 2, 0.1
 _SUSPECT_SHARE = 0.25
 # Fewer values than this, like `36 months` and `60 months`, serve as well as categories.
 _MANY_AMOUNTS = 5
+# How every number, date and amount begins. Names and most identifiers need no closer look.
+_MAYBE_MEASURE = r"(?i)^\P{L}*([0-9]|inf|[a-z]{3,9} [+-]?[0-9])"
 
 
 @dataclass
@@ -32,12 +35,14 @@ class TextReader:
     warnings: list[Notice] = field(default_factory=list)
 
     def infer(self, spellings: Spellings) -> pl.Series:
+        if spellings.texts.is_in({"", *MISSING_WORDS}).all():
+            return self.convert(spellings, "number")
         if _are_truths(spellings):
             return spellings.spread(spellings.values.str.to_lowercase() == "true")
-        if spellings.values.str.contains(r"[0-9]|^(?i)[+-]?inf").any() and not are_codes(spellings.values):
+        if spellings.values.str.contains(_MAYBE_MEASURE).any() and not are_codes(spellings.values):
             for kind in _NOUNS:
                 if self._holds(spellings, kind, values := self._parse(spellings, kind)):
-                    return spellings.spread(values)
+                    return spellings.spread(_with_nans(spellings, values))
             _refuse_amounts(spellings)
         return self._categories(spellings, missing=MISSING_WORDS)
 
@@ -52,7 +57,7 @@ class TextReader:
                 raise Invalid("invalid_value", f"{fault}, nor is any other value of the column")
             extent = counted(spellings.rows(strays), "row")
             self._warn("read_as_missing", f"{fault}, and was read as missing ({extent} like this)")
-        return spellings.spread(values)
+        return spellings.spread(_with_nans(spellings, values))
 
     def _parse(self, spellings: Spellings, kind: ColumnType, unit: str | None = None) -> pl.Series:
         if kind == "number":
@@ -103,6 +108,13 @@ class TextReader:
 def _are_truths(spellings: Spellings) -> bool:
     values = spellings.values
     return values.count() > 0 and values.str.contains("^(?i)(true|false)$").all()
+
+
+def _with_nans(spellings: Spellings, values: pl.Series) -> pl.Series:
+    """Among numbers a written NaN stays one: as a target it is a failed calculation, not an absence."""
+    if values.dtype.is_numeric() and (nans := spellings.texts.str.contains("(?i)^[+-]?nan$")).any():
+        return values.cast(pl.Float64).set(nans, math.nan)
+    return values
 
 
 def _strays(spellings: Spellings, values: pl.Series) -> pl.Series:

@@ -15,7 +15,7 @@ from .formats.delimited import read_delimited
 from .formats.documents import read_json
 from .formats.margins import unlabelled_totals
 from .formats.text import open_text
-from .frames import column_type
+from .frames import column_type, nan_as_null
 from .grid import Grid
 from .options import ReadOptions
 from .schema import Column
@@ -46,7 +46,10 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
 @dataclass(frozen=True)
 class Table:
     frame: pl.DataFrame
-    """Numbers are Int64 or Float64, categories String or Boolean, and times naive UTC Datetime("us")."""
+    """Numbers are Int64 or Float64, categories String or Boolean, and times naive UTC Datetime("us").
+
+    A missing value is null, but a number that the file gave as NaN stays NaN.
+    """
     columns: list[Column]
     warnings: list[Notice]
 
@@ -62,7 +65,7 @@ def read_table(path: Path, options: ReadOptions) -> Table:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, UnicodeError) as error:
         cause = str(error).partition("\n")[0].replace(str(path), "the file")[:200]
         raise Invalid("damaged_file", f"the file is damaged or cut short ({cause})") from None
-    columns = [Column(name=c.name, type=column_type(c), missing=c.null_count()) for c in frame]
+    columns = [Column(name=c.name, type=column_type(c), missing=nan_as_null(c).null_count()) for c in frame]
     return Table(frame, columns, [*grid.warnings, *warnings, *unlabelled_totals(frame, grid.locate)])
 
 

@@ -9,7 +9,7 @@ from .grid import Grid
 
 MISSING_AMONG_VALUES = frozenset(
     {word.lower() for word in MISSING_WORDS}
-    | {"", "none", "nil", "missing", "n.a.", "-", "--", "—", ".", "?"}
+    | {"", "none", "nil", "+nan", "-nan", "missing", "n.a.", "-", "--", "—", ".", "?"}
 )
 """In lower case, what stands for no value among numbers, dates or truths, though it could be a category."""
 

@@ -64,9 +64,13 @@ def test_a_category_named_total_is_data(read):
     assert read("kind,n\nTotal,1\nPart,2\nTotal,4\n").frame.height == 3
 
 
+def test_a_line_of_na_is_a_row(read):
+    assert read("a,b\n1,2.5\nNA,NA\n,\n").frame.rows() == [(1, 2.5), (None, None)]
+
+
 def test_totals_without_a_label_are_pointed_out(read):
-    assert messages(read("a,b\n" + "1,2.5\n" * 6 + "6,15\n")) == [
-        "totals_row: line 8 is the sum of the rows above it; if it is a row of totals, remove it"
+    assert messages(read("a,b,c\n" + "1,2.5,3\n" * 6 + "1,NaN,3\n7,15,NaN\n")) == [
+        "totals_row: line 9 is the sum of the rows above it; if it is a row of totals, remove it"
     ]
 
 
@@ -84,7 +88,7 @@ def test_unusual_names_are_still_a_header(read, header):
 def test_values_are_names_only_when_the_user_says_so(read, refusal):
     assert refusal("1.5,7\n2.5,8\n") == (
         'no_header: line 1 holds "1.5", "7", which look like values; add a line of column names, '
-        "set header_line=1 if these are the names, or name the separator"
+        "set header_line=1 if these are the names, or set separator"
     )
     assert read("1.5,7\n2.5,8\n", header_line=1).frame.columns == ["1.5", "7"]
 

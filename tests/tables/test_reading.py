@@ -4,6 +4,7 @@ import pickle
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -13,6 +14,7 @@ from polars.testing import assert_frame_equal
 from service_core.errors import Problem
 from service_core.tables import limits
 from service_core.tables.frames import describe_features, frame_rows, json_rows
+from service_core.tables.schema import Feature
 from tests.real_tables import real_table
 from tests.tables.files import FORMATS
 
@@ -41,8 +43,8 @@ def test_columns_report_their_type_and_missing_count(read):
 @pytest.mark.parametrize(
     ("column", "expected"),
     [
-        (pl.Series([0.5, math.nan, math.inf], dtype=pl.Float32), [0.5, None, math.inf]),
-        (pl.Series([1.0, math.nan]), [1, None]),
+        (pl.Series([0.5, math.nan, math.inf], dtype=pl.Float32), [0.5, math.nan, math.inf]),
+        (pl.Series([1.0, None]), [1, None]),
         (pl.Series([7], dtype=pl.UInt8), [7]),
         (pl.Series([2**64 - 1], dtype=pl.UInt64), [2.0**64]),
         (pl.Series([Decimal("0.10")]), [0.1]),
@@ -58,6 +60,27 @@ def test_columns_report_their_type_and_missing_count(read):
 )
 def test_stored_types_are_widened(read, column, expected):
     assert_frame_equal(read(FORMATS["parquet"](column.to_frame("x"))).frame, pl.DataFrame({"x": expected}))
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet", "arrow_file", "arrow_stream", "json_rows"])
+@pytest.mark.parametrize("cells", [[0.5, math.nan, None], [2.0, math.nan, None], [math.nan, math.nan, None]])
+def test_nan_is_stored_apart_from_null_and_otherwise_means_missing(read, format, cells):
+    source = pl.DataFrame({"id": [1, 2, 4], "x": cells})
+    table, with_nulls = read(FORMATS[format](source)), read(FORMATS[format](source.fill_nan(None)))
+    assert_frame_equal(table.frame, source)
+    assert (table.columns, table.warnings) == (with_nulls.columns, [])
+    assert json_rows(table.frame) == json_rows(with_nulls.frame)
+    (described,) = describe_features(table.frame, ["x"])
+    assert (described,) == describe_features(with_nulls.frame, ["x"])
+    for feature in [described, Feature(name="x", type="category", levels=("2",))]:
+        found, expected = (frame_rows(each.frame, [feature]) for each in (table, with_nulls))
+        np.testing.assert_array_equal(found.values, expected.values)
+        assert found.unseen == expected.unseen
+
+
+def test_nan_is_missing_in_stored_numbers_that_are_chosen_as_categories(read):
+    content = FORMATS["parquet"](pl.DataFrame({"x": [2.0, math.nan]}))
+    assert read(content, types=["x:category"]).frame["x"].to_list() == ["2", None]
 
 
 @pytest.mark.parametrize("save", FORMATS.values(), ids=FORMATS)
@@ -77,7 +100,9 @@ def test_names_are_never_taken_for_patterns(read, save):
 
 
 def test_json_keys_may_be_absent_or_respelled_and_values_mixed(read):
-    frame = read('{"a": 1, "x": NaN, "X": 1}\n\n{"A ": "2.5", "x": 1e20}\n{"a": 100000000000000000000}').frame
+    frame = read(
+        '{"a": 1, "x": null, "X": 1}\n\n{"A ": "2.5", "x": 1e20}\n{"a": 100000000000000000000}'
+    ).frame
     assert frame.to_dict(as_series=False) == {
         "a": [1, 2.5, 1e20],
         "x": [None, 1e20, None],

@@ -99,7 +99,9 @@ def _number_hints(layout: Layout, names: list[str], options: ReadOptions) -> dic
 def _attempt(position: int, dtype: pl.DataType) -> pl.Expr:
     text = pl.nth(position)
     number = text.cast(dtype, strict=False)
-    failed = number.is_null() & (text != "NA")  # R writes NA; rarer spellings can afford the second read.
+    # R writes NA; rarer spellings can afford the second read. So can the first column, in which NA has to
+    # stay text for a line of nothing else not to pass for an empty one.
+    failed = number.is_null() & (text != ("NA" if position else ""))
     if dtype == pl.Int64:
         # A leading zero makes a code.
         failed |= text.str.starts_with("0") & (text != "0")

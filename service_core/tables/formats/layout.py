@@ -117,7 +117,7 @@ def _refuse_data_as_header(header: Record) -> None:
         raise Invalid(
             "no_header",
             f"line {header.first_line} holds {listed(header.cells)}, which look like values; add a line of "
-            f"column names, set header_line={header.first_line} if these are the names, or name the separator",
+            f"column names, set header_line={header.first_line} if these are the names, or set separator",
         )
 
 

@@ -8,7 +8,8 @@ import polars as pl
 
 from ...errors import listed, quoted
 from ...shapes import Notice
-from ..cells import MISSING_WORDS, tidy
+from ..cells import tidy
+from ..frames import nan_as_null
 from ..grid import Grid, Locate
 from ..spellings import MISSING_AMONG_VALUES
 from .layout import Layout, is_figure
@@ -29,16 +30,17 @@ def trim_margins(grid: Grid, layout: Layout) -> Grid:
 
 def unlabelled_totals(frame: pl.DataFrame, locate: Locate) -> list[Notice]:
     """A warning if the last row adds up the others. With no label to confirm it, the row is kept."""
-    last = frame.height - 1
-    numbers = [column for column in frame if column.dtype.is_numeric() and column[last]]
+    numbers = [column for column in frame if column.dtype.is_numeric() and nan_as_null(column.tail(1)).item()]
     if not numbers or not all(map(_ends_with_sum, numbers)):
         return []
-    message = f"{locate(last)} is the sum of the rows above it; if it is a row of totals, remove it"
+    message = (
+        f"{locate(frame.height - 1)} is the sum of the rows above it; if it is a row of totals, remove it"
+    )
     return [Notice(code="totals_row", message=message)]
 
 
 def _ends_with_sum(column: pl.Series) -> bool:
-    above = column.head(-1)
+    above = nan_as_null(column.head(-1))
     return (above != 0).sum() >= _FEWEST_ADDED and math.isclose(above.sum(), column[-1], rel_tol=1e-6)
 
 
@@ -86,7 +88,7 @@ def _starts_with_units(layout: Layout) -> bool:
     first, *below = layout.sample
     above_figures = []
     for cell, *column in zip(first.cells, *(record.cells for record in below), strict=False):
-        if not (unit := tidy(cell)) or unit in MISSING_WORDS or unit.lower() in MISSING_AMONG_VALUES:
+        if (unit := tidy(cell)).lower() in MISSING_AMONG_VALUES:
             continue
         if cell in column or unit[0].isdigit():
             return False
