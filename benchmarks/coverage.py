@@ -33,8 +33,9 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, Service(Path(folder)) as service:
         for name, target in TARGETS.items():
             table = pl.read_csv(Path(sys.argv[1], f"{name}.csv"), infer_schema_length=None)
-            runs = np.array([one_split(service, table, target, seed) for seed in range(SPLITS)])
+            runs = [one_split(service, table, target, seed) for seed in range(SPLITS)]
+            shares, sizes, changed = np.transpose(runs)
             print(
-                f"{name}: coverage {runs[:, 0].mean():.3f} (from {runs[:, 0].min():.3f} to {runs[:, 0].max():.3f}), "
-                f"size {runs[:, 1].mean():,.2f}, {runs[:, 2].sum():.0f} rows changed when sent alone"
+                f"{name}: coverage {shares.mean():.3f} (from {shares.min():.3f} to {shares.max():.3f}), "
+                f"size {sizes.mean():,.2f}, {changed.sum():.0f} rows changed when sent alone"
             )

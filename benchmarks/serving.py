@@ -4,7 +4,6 @@ python -m benchmarks.serving   (needs `wrk`)
 """
 
 import json
-import statistics
 import tempfile
 import threading
 import time
@@ -114,20 +113,16 @@ def trivial_job(service):
     for pause in np.random.default_rng(0).uniform(0.1, 0.3, 30):
         time.sleep(pause)
         began = time.perf_counter()
-        service.calibrate(**request, model={"estimator": "linear"})
+        service.calibrate(**request, name="cars", model={"estimator": "linear"})
         seconds.append(time.perf_counter() - began)
-    print(
-        f"A trivial job: median {statistics.median(seconds) * 1000:.0f} ms, worst {max(seconds) * 1000:.0f} ms"
-    )
+    print(f"A trivial job: median {np.median(seconds) * 1000:.0f} ms, worst {max(seconds) * 1000:.0f} ms")
 
 
 def at_rest(service, title, seconds=12):
     api, worker = service.family()[0], service.worker()
     time.sleep(seconds)
     busy = worker.cpu_percent(interval=3) + api.cpu_percent(interval=3)
-    print(
-        f"Idle {title}: API process {api.memory_info().rss / 1e6:.0f} MB; {busy:.0f}% of a core with the worker"
-    )
+    print(f"Idle {title}: API {api.memory_info().rss / 1e6:.0f} MB; {busy:.0f}% of a core with the worker")
 
 
 if __name__ == "__main__":
@@ -135,7 +130,8 @@ if __name__ == "__main__":
         with Service(Path(folder), key=KEY) as service:
             at_rest(service, "after starting")
             trivial_job(service)
-            at_rest(service, "after uploads and jobs")
+            ok(service.ask("cars", [[3000]]))
+            at_rest(service, "after an upload, jobs and a prediction")
             one_row(service)
             small_beside_large(service)
             at_rest(service, "after all the above")

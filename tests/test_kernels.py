@@ -1,4 +1,6 @@
 import importlib.util
+import subprocess
+import sys
 
 import pytest
 from numba.core import config
@@ -54,3 +56,12 @@ def test_a_read_only_install_compiles_in_memory(fresh_kernel, monkeypatch, tmp_p
 def test_a_cache_folder_that_cannot_be_read_is_passed_over(fresh_kernel, tmp_path):
     (tmp_path / "__pycache__").write_text("not a folder")
     assert fresh_kernel()(2) == 4
+
+
+def test_serving_from_cached_kernels_loads_no_heavy_library():
+    script = (
+        "import sys, giveortake.main, service_core.models.warmup as warmup; warmup.warm_kernels(); "
+        "print(*sys.modules)"
+    )
+    _, cached = (subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2))
+    assert not {"scipy.linalg", "sklearn", "polars"} & set(cached.split())

@@ -34,7 +34,9 @@ def _sigmoid(margins: Floats) -> Floats:
 def _softmax(margins: Floats) -> Floats:
     result = np.empty_like(margins)
     for row in range(len(margins)):
-        largest, total = margins[row].max(), 0.0
+        largest, total = -np.inf, 0.0
+        for margin in margins[row]:
+            largest = max(largest, margin)
         for column in range(margins.shape[1]):
             result[row, column] = math.exp(margins[row, column] - largest)
             total += result[row, column]

@@ -1,10 +1,8 @@
 """Split conformal calibrations: held-out scores that turn a model's outputs into intervals or sets."""
 
-from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
 from ..arrays import Floats, Integers
@@ -57,15 +55,11 @@ class Sets(Part):
     def outputs(self) -> int:
         return len(self.labels)
 
-    @cached_property
-    def _labels(self) -> NDArray[Any]:
-        return np.array(self.labels, dtype=object)
-
     def results(self, probabilities: Floats, question: Question) -> Results:
         """Each set lists its likeliest label first."""
         sizes = (1 - probabilities <= threshold(self.scores, question.confidence)).sum(axis=1)
         order = (-probabilities).argsort(axis=1, kind="stable")
-        ranked = self._labels[order[:, : sizes.max(initial=1)]].tolist()
+        ranked = np.array(self.labels, dtype=object)[order[:, : sizes.max(initial=1)]].tolist()
         least = 0 if question.allow_empty else 1
         return {
             "prediction": [labels[0] for labels in ranked],
