@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+import shutil
 import signal
 import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from multiprocessing.util import get_temp_dir
 
 import structlog
 
@@ -62,6 +64,8 @@ def run_worker(settings: Settings) -> None:
     limits = Limits(settings.slots or cpu_count(), settings.job_seconds, settings.job_memory_mb)
     supervisor = os.environ.get(_SUPERVISOR)
     work(store, limits, stop, wanted=lambda: supervisor in (None, str(os.getppid())))
+    # The exit below skips multiprocessing's own removal of the fork server's socket.
+    shutil.rmtree(get_temp_dir(), ignore_errors=True)
     # Shards that still run are another worker's now. They die with this process, unseen by its threads.
     os._exit(0)
 
