@@ -6,9 +6,10 @@ from fastapi import APIRouter, Request, Response
 from pydantic import ConfigDict
 
 from service_core.errors import Conflict, NotFound, TooLarge
-from service_core.predictors.answers import Answer, Guarantee, Label, Question
+from service_core.predictors.answers import Answer, Guarantee, Question
 from service_core.predictors.predictor import Served
 from service_core.shapes import Notice, Told
+from service_core.tables.schema import Label
 
 from ..bodies import DirectRoute, read_body
 from ..json_rows import JsonRequest, encode, results_as_json

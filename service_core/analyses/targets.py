@@ -6,8 +6,8 @@ import polars as pl
 from ..arrays import Floats, Integers
 from ..errors import Invalid, quoted
 from ..models.recipes import Task
-from ..predictors.answers import Label
 from ..shapes import Notice
+from ..tables.schema import Label
 
 MAX_CLASSES = 2_000
 _MOST_AMBIGUOUS_VALUES = 20

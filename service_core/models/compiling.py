@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 from ..arrays import Floats
 from .linear import Linear
 from .links import LINKS, Link
-from .model import CompiledModel, Head, Model, ScikitLearnModel
+from .model import CompiledModel, FittedModel, Head, ScikitLearnModel
 from .saved_estimator import Estimator, SavedEstimator, agree, answers_of, spaced_rows
 from .steps import Step
 from .tree_reading import NotCompilable, read_trees
@@ -21,7 +21,7 @@ _COMPARED_ROWS = 2_000
 
 def model_of(
     estimator: Estimator, steps: tuple[Step, ...], encoded: Floats, *, class_count: int | None
-) -> Model:
+) -> FittedModel:
     """The model that applies `steps` and then `estimator`. `encoded` is real rows, after those steps."""
     shared: dict[str, Any] = {
         "inputs": steps[0].inputs if steps else encoded.shape[1],

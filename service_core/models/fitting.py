@@ -13,7 +13,7 @@ from .compiling import model_of
 from .encoding import Design, Targets
 from .families import PROCEDURES, Training
 from .linear import Linear
-from .model import CompiledModel, Model
+from .model import CompiledModel, FittedModel
 from .recipes import Recipe, Task
 from .saved_estimator import Estimator, answers_of
 from .steps import Rescale
@@ -30,7 +30,7 @@ def fit_model(
     *,
     class_count: int | None,
     seed: int,
-) -> Model:
+) -> FittedModel:
     """Fit on one thread, learning everything from `rows` alone. The same seed gives the same answers.
 
     `targets` are numbers if `class_count` is None, and otherwise codes below it, not all of which need occur.
@@ -64,7 +64,7 @@ def _fit(design: Design, training: Training) -> Estimator:
     return estimator
 
 
-def _constant_model(inputs: int, targets: Targets, class_count: int | None) -> Model:
+def _constant_model(inputs: int, targets: Targets, class_count: int | None) -> FittedModel:
     """The mean, or the classes' shares, for rows that have nothing more to teach."""
     if class_count is None:
         answer = np.array([targets[0] + (targets - targets[0]).mean()])

@@ -127,4 +127,4 @@ class ScikitLearnModel(_EncodedModel):
         return self.estimator.answer(encoded)
 
 
-Model = Annotated[CompiledModel | ScikitLearnModel, Field(discriminator="kind")]
+FittedModel = CompiledModel | ScikitLearnModel

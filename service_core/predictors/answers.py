@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from numpy.typing import NDArray
-from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, StrictStr
+from pydantic import AfterValidator, Field
 
 from ..shapes import Asked, Notice, Told
 from ..stats.conformal.rank import scores_needed
 
-Label = StrictBool | StrictInt | StrictFloat | StrictStr
 VersionNumber = Annotated[int, Field(ge=1, lt=2**31)]
 
 

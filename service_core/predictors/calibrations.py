@@ -8,7 +8,8 @@ from pydantic import AfterValidator, Field
 from ..arrays import Floats, Integers
 from ..parts import Part, Vector
 from ..stats.conformal.rank import threshold
-from .answers import Label, Question, Results
+from ..tables.schema import Label
+from .answers import Question, Results
 
 
 def _sorted_and_finite(scores: Floats) -> Floats:

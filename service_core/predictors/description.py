@@ -6,8 +6,7 @@ from pydantic import JsonValue
 
 from ..shapes import Told
 from ..stats.conformal.rank import threshold
-from ..tables.schema import Feature
-from .answers import Label
+from ..tables.schema import Feature, Label
 from .calibrations import Sets
 from .predictor import Served
 

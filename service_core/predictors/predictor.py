@@ -10,7 +10,7 @@ from pydantic import JsonValue, model_validator
 
 from ..arrays import Floats
 from ..errors import Invalid
-from ..models.model import Model
+from ..models.kinds import Model
 from ..parts import Part, unpack
 from ..stats.conformal.rank import conformal_rank
 from ..tables.rows import RowReader

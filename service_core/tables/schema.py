@@ -1,8 +1,12 @@
 """The columns of a dataset, and the features that a predictor reads."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr
 
 from ..arrays import Floats, Integers
 from ..errors import Invalid, quoted, suggestion
@@ -11,6 +15,8 @@ from ..shapes import Told
 from .cells import tidy
 
 ColumnType = Literal["number", "category", "datetime"]
+Label = StrictBool | StrictInt | StrictFloat | StrictStr
+"""A class, as the user's own value."""
 
 
 class Column(Told):
@@ -48,6 +54,19 @@ class Rows:
 
     def take(self, positions: Integers | slice) -> "Rows":
         return Rows(self.values[positions], self.unseen)
+
+    def select(self, columns: Sequence[int]) -> "Rows":
+        """Only these features, in this order."""
+        unseen = {new: self.unseen[old] for new, old in enumerate(columns) if old in self.unseen}
+        return Rows(self.values.take(columns, axis=1), unseen)
+
+    def cells(self, position: int, feature: Feature) -> NDArray[Any]:
+        """One feature as the user wrote it: text or None, numbers or NaN, times or NaT."""
+        values = self.values[:, position]
+        if feature.type == "category":
+            texts = np.array([*feature.levels, *self.unseen.get(position, ()), None], dtype=object)
+            return texts[np.where(np.isnan(values), -1, values).astype(np.int64)]
+        return (values * 1e6).round().astype("datetime64[us]") if feature.type == "datetime" else values
 
 
 def loose_name(name: str) -> str:

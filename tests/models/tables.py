@@ -8,7 +8,7 @@ import polars as pl
 
 from service_core.models.catalog import CATALOG
 from service_core.models.fitting import fit_model
-from service_core.models.model import Model
+from service_core.models.kinds import Model
 from service_core.models.recipes import Recipe, Task
 from service_core.parts import Part, pack, unpack
 from service_core.tables.schema import Feature, Rows

@@ -8,10 +8,9 @@ import polars as pl
 from ...arrays import Integers
 from ...errors import Invalid, concerning
 from ...models.recipes import Task
-from ...predictors.answers import Label
 from ...shapes import Notice
 from ...tables.frames import describe_features, frame_rows
-from ...tables.schema import Feature, find_column
+from ...tables.schema import Feature, Label, find_column
 from ..samples import Sample, choose_features
 from ..targets import class_labels, rows_with_target, settle_task, target_values
 from .overlap import duplicate_warnings, without_leaked_rows

@@ -1,0 +1,64 @@
+"""The model of a caller whose own runs elsewhere: its answers come with each row."""
+
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..errors import Invalid
+from ..parts import Part
+from ..tables.schema import Rows
+from .soundness import Width
+
+# Each of many probabilities may have been rounded to two places.
+_SLACK_PER_CLASS = 0.005
+_MOST_SLACK = 0.1
+
+
+class GivenModel(Part):
+    kind: Literal["given"] = "given"
+    inputs: Width
+    complement: bool = False
+    """Whether the one input is the probability of the second of two classes."""
+
+    compiled: ClassVar[bool] = True
+    why_not_compiled: ClassVar[None] = None
+    row_cost: ClassVar[float] = 0
+
+    @property
+    def outputs(self) -> int:
+        return self.inputs + self.complement
+
+    def predict(self, rows: Rows) -> Floats:
+        return np.hstack([1 - rows.values, rows.values]) if self.complement else rows.values
+
+
+def check_outputs(outputs: Floats, row_numbers: Integers | range) -> None:
+    """Raise unless each row is one finite prediction, or the probabilities of two or more classes."""
+
+    def refuse(code: str, faulty: Any, fault: str) -> Invalid:
+        at = int(faulty.argmax())
+        shown = ", ".join(f"{value:.6g}" for value in outputs[at, :8])
+        return Invalid(code, f"the model's answer for row {row_numbers[at]}, [{shown}], {fault}")
+
+    if not (finite := np.isfinite(outputs)).all():
+        raise refuse(
+            "non_finite_prediction",
+            ~finite.all(axis=1),
+            "is NaN, missing or infinite; look for a missing or huge value in that row",
+        )
+    if outputs.shape[1] == 1:
+        return
+    if (outside := (outputs < -1e-6) | (outputs > 1 + 1e-6)).any():
+        if outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 100, atol=1):
+            looks = "percentages; divide them by 100"
+        elif (outputs == outputs.round()).all():
+            looks = "labels; send each class's probability, as `predict_proba` gives"
+        else:
+            looks = "logits or log probabilities; put them through a softmax or a sigmoid"
+        raise refuse("not_probabilities", outside.any(axis=1), f"is outside 0 to 1. These look like {looks}")
+    slack = min(_SLACK_PER_CLASS * (outputs.shape[1] + 1), _MOST_SLACK)
+    if (off := np.abs(outputs.sum(axis=1) - 1) > slack).any():
+        raise refuse(
+            "not_probabilities", off, "does not add up to 1; give every class, and divide by that"
+        )

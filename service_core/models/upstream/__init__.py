@@ -1,0 +1,1 @@
+"""Model servers that the operator has named."""
