@@ -4,6 +4,7 @@ import shutil
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import msgspec
@@ -15,8 +16,8 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from service_core.errors import Invalid, TooLarge, listed
 
+from .predicting import predicting_of
 from .problems import Malformed
-from .state import Service
 
 _MAX_REQUEST_MB = 8
 _FILE = {"type": "string", "format": "binary"}
@@ -42,11 +43,12 @@ async def read_body(request: Request, megabytes: int) -> bytes:
 
 
 @asynccontextmanager
-async def uploaded_file(request: Request, service: Service) -> AsyncIterator[Path]:
+async def uploaded_file(request: Request) -> AsyncIterator[Path]:
     """The body or its multipart field `file`, streamed to a file that lasts as long as the block."""
-    chunks = _chunks(request, service.settings.max_upload_mb)
-    with service.store.blobs.scratch_file() as path:
-        with path.open("wb") as file:
+    predicting = await predicting_of(request)
+    chunks = _chunks(request, predicting.settings.max_upload_mb)
+    with NamedTemporaryFile(dir=predicting.scratch) as scratch:
+        with (path := Path(scratch.name)).open("wb") as file:
             if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
                 with closing((await _file_field(request, chunks)).file) as field:
                     await run_in_threadpool(shutil.copyfileobj, field, file)

@@ -1,42 +1,29 @@
-"""The one place where the API is wired together."""
+"""The one place where the whole service is wired together."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
-from importlib.metadata import metadata
 from typing import Any
 
 from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy.exc import OperationalError
 
-from service_core.errors import Invalid, Unavailable
 from service_core.jobs.queue import JobQueue, migrate
 from service_core.logs import log_crash
 from service_core.storage.shelf import Shelf
 from service_core.storage.store import Store
 
-from .gate import Gate
-from .guard import Guard
+from .job_metrics import JobMetrics
 from .metrics import Metrics
 from .predicting import Predicting
-from .problems import Forbidden, NoKey, ProblemDetails, answer_errors_as_problems, documented
-from .routes import calibrations, datasets, health, jobs, predictions, predictors
+from .problems import storage_failed
+from .routes import calibrations, datasets, jobs, models, predictors
+from .serving import Api
 from .settings import Settings
 from .state import Service
 
 _REFRESH_SECONDS = 0.5
-
-
-class _Api(FastAPI):
-    def openapi(self) -> dict[str, Any]:
-        """FastAPI sees neither the guard nor the error handlers, so their part is added here."""
-        document = super().openapi()
-        document["components"]["schemas"]["ProblemDetails"] = ProblemDetails.model_json_schema(
-            mode="serialization"
-        )
-        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        document["security"] = [{"key": []}, {}]
-        return document
 
 
 def create_app(settings: Settings, companion: AbstractAsyncContextManager[None] | None = None) -> FastAPI:
@@ -44,32 +31,19 @@ def create_app(settings: Settings, companion: AbstractAsyncContextManager[None] 
     metrics = Metrics()
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         with closing(Store(settings.data_dir)) as store:
             migrate(store)
+            metrics.registry.register(JobMetrics(store))
             shelf = Shelf(store, settings.cache_mb * 2**20)
+            predicting = Predicting(settings, shelf, metrics, store.blobs.scratch_folder())
             with closing(JobQueue(store)) as queue:
                 async with companion or nullcontext(), _kept_fresh(shelf):
-                    service = Service(settings, store, queue, shelf, metrics, Predicting(shelf, metrics))
-                    yield {"service": service}
+                    yield {"service": Service(settings, store, queue, shelf), "predicting": predicting}
 
-    package = metadata("giveortake")
-    app = _Api(
-        title=package["Name"],
-        summary=package["Summary"],
-        version=package["Version"],
-        lifespan=lifespan,
-        redoc_url=None,
-        generate_unique_id_function=lambda route: route.name,
-    )
-    app.add_middleware(Gate, guard=Guard(settings), metrics=metrics)
-    answer_errors_as_problems(app)
-    # Routes are tried in order, so predictions come first.
-    for resource in (predictions, datasets, calibrations, jobs, predictors):
-        app.include_router(
-            resource.router, prefix="/api/v1", responses=documented(NoKey, Forbidden, Invalid, Unavailable)
-        )
-    app.include_router(health.router)
+    app = Api(settings, metrics, lifespan)
+    app.add_exception_handler(OperationalError, storage_failed)
+    app.include_resources(*(each.router for each in (datasets, models, calibrations, jobs, predictors)))
     return app
 
 

@@ -1,6 +1,6 @@
 """What Prometheus can scrape. No label takes its value from a request."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 30)
 
@@ -20,5 +20,3 @@ class Metrics:
         self.warnings = Counter(
             "giveortake_warnings", "Warnings in predictions.", ["predictor", "code"], registry=registry
         )
-        self.jobs = Gauge("giveortake_jobs", "Jobs on record.", ["status"], registry=registry)
-        self.workers = Gauge("giveortake_workers", "Workers with a fresh heartbeat.", registry=registry)

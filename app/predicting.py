@@ -1,17 +1,19 @@
 """The one path from a request's rows to its answer. Small work stays on the event loop; large leaves it."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from pathlib import Path
+from typing import Annotated, Protocol, TypeVar
 
 from anyio import CapacityLimiter, to_thread
+from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
 from service_core.predictors.answers import Answer, Question
 from service_core.predictors.predictor import Served
-from service_core.storage.shelf import Shelf
 from service_core.tables.schema import Rows
 
 from .metrics import Metrics
+from .settings import Settings
 
 Result = TypeVar("Result")
 
@@ -20,11 +22,31 @@ _INLINE_MICROSECONDS = 1000
 _THREADS = 2
 
 
+class Predictors(Protocol):
+    """The service's `Shelf`, or a sidecar's `LoneBundle`. Only `peek` is sure never to wait."""
+
+    def peek(self, name: str, number: int | None) -> Served | None: ...
+
+    def fetch(self, name: str, number: int | None) -> Served: ...
+
+    def numbers(self, name: str) -> list[int]: ...
+
+    def ping(self) -> None: ...
+
+
 class Predicting:
-    def __init__(self, shelf: Shelf, metrics: Metrics) -> None:
-        self._shelf = shelf
-        self._metrics = metrics
+    """All that a sidecar has. Routes that need no more work in one."""
+
+    def __init__(self, settings: Settings, shelf: Predictors, metrics: Metrics, scratch: Path | None) -> None:
+        """`scratch` is the folder for files in transit; by default, the system's."""
+        self.settings = settings
+        self.shelf = shelf
+        self.metrics = metrics
+        self.scratch = scratch
         self._threads = CapacityLimiter(_THREADS)
+
+    async def find(self, name: str, version: int | None) -> Served:
+        return self.shelf.peek(name, version) or await run_in_threadpool(self.shelf.fetch, name, version)
 
     async def answer(
         self,
@@ -35,20 +57,29 @@ class Predicting:
         write: Callable[[Served, Answer], Result],
     ) -> Result:
         """`read` gives the request's `count` rows, and `write` puts the answer in the request's format."""
-        served = self._shelf.peek(name, question.version) or await run_in_threadpool(
-            self._shelf.fetch, name, question.version
-        )
+        served = await self.find(name, question.version)
 
         def work() -> Result:
-            answer = served.predictor.answer(read(served), question)
-            self._metrics.rows.labels(name).inc(count)
-            for warning in answer.warnings:
-                self._metrics.warnings.labels(name, warning.code).inc()
-            return write(served, answer)
+            return write(served, self.answer_now(served, read(served), question))
 
         return await self.run(work, max(count, 1) * served.predictor.row_cost)
+
+    def answer_now(self, served: Served, rows: Rows, question: Question) -> Answer:
+        answer = served.predictor.answer(rows, question)
+        self.metrics.rows.labels(served.name).inc(len(rows))
+        for warning in answer.warnings:
+            self.metrics.warnings.labels(served.name, warning.code).inc()
+        return answer
 
     async def run(self, work: Callable[[], Result], microseconds: float) -> Result:
         if microseconds < _INLINE_MICROSECONDS:
             return work()
         return await to_thread.run_sync(work, limiter=self._threads)
+
+
+async def predicting_of(request: Request) -> Predicting:
+    predicting: Predicting = request.scope["state"]["predicting"]
+    return predicting
+
+
+ThePredicting = Annotated[Predicting, Depends(predicting_of)]

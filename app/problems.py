@@ -7,7 +7,6 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ConfigDict
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
 from service_core import errors
@@ -100,9 +99,10 @@ def answer_errors_as_problems(app: FastAPI) -> None:
         detail = f"{request.method} {quoted(request.url.path)}: {error.detail.lower()}; see /docs"
         return problem_response(Problem(code, detail), error.status_code, error.headers)
 
-    @app.exception_handler(OperationalError)
-    @app.exception_handler(OSError)
-    async def storage(_: Request, error: Exception) -> Response:
-        log_crash(error)
-        detail = "the database or the disk is down or full, and nothing was changed; try again shortly"
-        return problem_response(errors.Unavailable("storage_unavailable", detail))
+    app.add_exception_handler(OSError, storage_failed)
+
+
+async def storage_failed(_: Request, error: Exception) -> Response:
+    log_crash(error)
+    detail = "the database or the disk is down or full, and nothing was changed; try again shortly"
+    return problem_response(errors.Unavailable("storage_unavailable", detail))

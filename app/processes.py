@@ -7,14 +7,11 @@ import signal
 import sys
 import threading
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from multiprocessing.util import get_temp_dir
 
 import structlog
-
-from service_core.jobs.queue import migrate
-from service_core.logs import configure_logs
-from service_core.storage.store import Store
+from starlette.types import ASGIApp
 
 from .settings import Settings
 
@@ -25,18 +22,15 @@ _RESTART_SECONDS = 1
 log = structlog.get_logger()
 
 
-def run_api(settings: Settings, companion: AbstractAsyncContextManager[None]) -> None:
-    """Serve until told to stop. `companion` is open for as long as the API is."""
+def run_api(settings: Settings, app: ASGIApp) -> None:
+    """Serve until told to stop."""
     import uvicorn
 
-    from .main import create_app
-
-    configure_logs(settings.log_level)
     # While a thread works through a large request, a small one waits this long each time it needs the GIL.
     sys.setswitchinterval(0.0002)
     log.info("starting", host=settings.host, port=settings.port)
     uvicorn.run(
-        create_app(settings, companion),
+        app,
         host=settings.host,
         port=settings.port,
         log_config=None,
@@ -53,9 +47,10 @@ def run_worker(settings: Settings) -> None:
     from joblib import cpu_count
 
     from service_core.jobs.processes import Limits
+    from service_core.jobs.queue import migrate
     from service_core.jobs.worker import work
+    from service_core.storage.store import Store
 
-    configure_logs(settings.log_level)
     stop = threading.Event()
     for request_to_stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(request_to_stop, lambda *_: stop.set())

@@ -1,7 +1,7 @@
 """What an operator can set. Each field is a flag, and an environment variable `GIVEORTAKE_…`."""
 
 import ipaddress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -25,6 +25,20 @@ class Settings:
     allow_no_key: Annotated[
         bool, _flag("allow-no-key", "Listen beyond this machine without a key, open to all who reach it.")
     ] = False
+    bundle: Annotated[
+        Path | None,
+        _flag("bundle", "Serve this file alone, with no database or worker.", exists=True, dir_okay=False),
+    ] = None
+    predictor: Annotated[
+        str, _flag("predictor", "The one that /invocations uses; a bundle's name.", show_default=False)
+    ] = ""
+    trusted_models: Annotated[
+        Path | None,
+        _flag("trusted-models", "A folder of models that may be pickles.", exists=True, file_okay=False),
+    ] = None
+    allow_pickle: Annotated[
+        bool, _flag("allow-pickle", "Load uploaded pickles. Whoever can upload can then run any code.")
+    ] = False
     max_upload_mb: Annotated[int, _flag("max-upload-mb", "The largest file.", min=1)] = 2048
     max_body_mb: Annotated[int, _flag("max-body-mb", "The largest JSON request.", min=1)] = 128
     cache_mb: Annotated[int, _flag("cache-mb", "Memory for loaded predictors.", min=1)] = 1024
@@ -39,7 +53,7 @@ class Settings:
 
     def as_environment(self) -> dict[str, str]:
         """The variables that give another process these settings."""
-        return {_PREFIX + field.name.upper(): str(getattr(self, field.name)) for field in fields(self)}
+        return {_PREFIX + name.upper(): str(value) for name, value in vars(self).items() if value is not None}
 
 
 def is_loopback(host: str) -> bool:

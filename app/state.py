@@ -1,4 +1,4 @@
-"""What a running API holds, and how routes reach it."""
+"""What the whole service holds beyond a sidecar, and how routes reach it."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -9,8 +9,6 @@ from service_core.jobs.queue import JobQueue
 from service_core.storage.shelf import Shelf
 from service_core.storage.store import Store
 
-from .metrics import Metrics
-from .predicting import Predicting
 from .settings import Settings
 
 
@@ -20,8 +18,6 @@ class Service:
     store: Store
     queue: JobQueue
     shelf: Shelf
-    metrics: Metrics
-    predicting: Predicting
 
 
 async def service_of(request: Request) -> Service:

@@ -30,7 +30,7 @@ class _Cache(caching.FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba's own first imports its whole compiler and SciPy's BLAS. Cached code needs only the runtime.
-        rtsys.initialize(target_context)  # type: ignore[no-untyped-call]
+        rtsys.initialize(target_context)
         with suppress(OSError):
             return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 

@@ -46,7 +46,8 @@ def invalid_request(errors: Sequence[Mapping[str, Any]]) -> Invalid:
 
 
 def _explain(error: Mapping[str, Any]) -> str:
-    field = ".".join(str(step) for step in error["loc"])
+    # A step in brackets is the form that a union took, and no field.
+    field = ".".join(str(step) for step in error["loc"] if not str(step).startswith("("))
     if error["type"] == "missing":
         return f"{field or 'the body'} is required"
     if error["type"] == "value_error":

@@ -3,9 +3,12 @@
 import inspect
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import typer
+
+from service_core.errors import Problem
 
 from ..settings import Settings, is_loopback
 
@@ -16,7 +19,11 @@ def _with_settings(command: Callable[[Settings], None]) -> None:
     """Add a command whose flags are the fields of `Settings`."""
 
     def run(**flags: Any) -> None:
-        command(Settings(**flags))
+        from service_core.logs import configure_logs
+
+        settings = Settings(**flags)
+        configure_logs(settings.log_level)
+        command(settings)
 
     run.__signature__ = inspect.signature(Settings)  # type: ignore[attr-defined]
     run.__annotations__ = Settings.__annotations__
@@ -25,11 +32,16 @@ def _with_settings(command: Callable[[Settings], None]) -> None:
 
 @_with_settings
 def serve(settings: Settings) -> None:
-    """Run the API and a worker."""
+    """Run the API and a worker; or with --bundle, only serve that predictor."""
     _refuse_open_door(settings)
     from ..processes import run_api, supervised_worker
 
-    run_api(settings, supervised_worker(settings))
+    if settings.bundle:
+        run_api(settings, _sidecar(settings, settings.bundle))
+    else:
+        from ..main import create_app
+
+        run_api(settings, create_app(settings, supervised_worker(settings)))
 
 
 @_with_settings
@@ -46,6 +58,16 @@ def openapi() -> None:
     from ..main import create_app
 
     typer.echo(json.dumps(create_app(Settings()).openapi(), indent=2))
+
+
+def _sidecar(settings: Settings, bundle: Path) -> Any:
+    from ..serving import create_sidecar
+
+    try:
+        return create_sidecar(settings, bundle)
+    except Problem as problem:
+        typer.echo(f"{bundle}: {problem}", err=True)
+        raise typer.Exit(1) from None
 
 
 def _refuse_open_door(settings: Settings) -> None:

@@ -35,7 +35,7 @@ async def upload_dataset(
     request: Request, response: Response, options: Annotated[ReadOptions, Query()], service: TheService
 ) -> Dataset:
     """Store a table, and fix its columns' types."""
-    async with uploaded_file(request, service) as file:
+    async with uploaded_file(request) as file:
         dataset = await run_in_threadpool(datasets.add, service.store, file, options)
     response.headers["Location"] = request.app.url_path_for("get_dataset", dataset_id=dataset.id)
     return dataset

@@ -13,8 +13,8 @@ from service_core.tables.schema import Label
 
 from ..bodies import DirectRoute, read_body
 from ..json_rows import JsonRequest, encode, results_as_json
+from ..predicting import predicting_of
 from ..problems import Malformed, documented
-from ..state import service_of
 
 router = APIRouter(prefix="/predictors", tags=["predictors"], route_class=DirectRoute)
 
@@ -82,9 +82,9 @@ _INPUTS: dict[str, Any] = {
 )
 async def predict(request: Request) -> Response:
     """An interval or a set for each row, at any confidence."""
-    service = await service_of(request)
-    body = await read_body(request, service.settings.max_body_mb)
-    asked = await service.predicting.run(lambda: JsonRequest.parse(body), JsonRequest.cost(body))
+    predicting = await predicting_of(request)
+    body = await read_body(request, predicting.settings.max_body_mb)
+    asked = await predicting.run(lambda: JsonRequest.parse(body), JsonRequest.cost(body))
 
     def write(served: Served, answer: Answer) -> Response:
         prediction = {
@@ -98,4 +98,4 @@ async def predict(request: Request) -> Response:
         return Response(encode(prediction), media_type="application/json")
 
     name = request.path_params["name"]
-    return await service.predicting.answer(name, asked.question, len(asked.rows), asked.read, write)
+    return await predicting.answer(name, asked.question, len(asked.rows), asked.read, write)

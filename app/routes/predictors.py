@@ -3,26 +3,26 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Request
+from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
+from service_core.analyses.calibration.request import PredictorName
 from service_core.errors import Conflict, NotFound, TooLarge
 from service_core.predictors.answers import VersionNumber
+from service_core.predictors.bundles import stamped
 from service_core.predictors.description import Description
 from service_core.shapes import Asked
 from service_core.storage import versions
 from service_core.storage.versions import Version
 
-from ..bodies import JsonRoute
+from ..bodies import FILE_BODY, JsonRoute, uploaded_file
+from ..predicting import ThePredicting
 from ..problems import Malformed, documented
 from ..state import TheService
+from .descriptions import Pin, ThePin, get_predictor
 from .pages import Page, ThePaging
 
 router = APIRouter(prefix="/predictors", tags=["predictors"], route_class=JsonRoute)
-
-
-class Pin(Asked):
-    version: VersionNumber | None = None
-    """By default, the current one."""
 
 
 class Current(Asked):
@@ -35,19 +35,44 @@ def list_predictors(request: Request, paging: ThePaging, service: TheService) ->
     return paging.page(request.url.path, partial(versions.current, service.store), lambda found: found.name)
 
 
-@router.get("/{name}", responses=documented(NotFound, Conflict))
-def get_predictor(name: str, pin: Annotated[Pin, Query()], service: TheService) -> Description:
-    served = service.shelf.fetch(name, pin.version)
-    return Description.of(served, [found.version for found in versions.history(service.store, name)])
-
-
 @router.put("/{name}/current", responses=documented(Malformed, NotFound, Conflict, TooLarge))
-def set_current_version(name: str, current: Current, service: TheService) -> Description:
+def set_current_version(
+    name: str, current: Current, service: TheService, predicting: ThePredicting
+) -> Description:
     """Choose the version that answers requests which pin none."""
     # A version that cannot be loaded must not become current.
     service.shelf.fetch(name, current.version)
     versions.make_current(service.store, name, current.version)
-    return get_predictor(name, Pin(), service)
+    return get_predictor(name, Pin(), predicting)
+
+
+@router.get(
+    "/{name}/bundle",
+    response_class=Response,
+    responses={200: {"content": {"application/zip": {}}}, **documented(NotFound)},
+)
+def download_bundle(name: str, pin: ThePin, service: TheService) -> Response:
+    """A version as one file, for `giveortake serve --bundle` or for another service."""
+    found = versions.get(service.store, name, pin.version)
+    bundle = stamped(service.store.blobs.get(found.blob), found.name, found.version)
+    headers = {"Content-Disposition": f'attachment; filename="{found.name}-{found.version}.zip"'}
+    return Response(bundle, media_type="application/zip", headers=headers)
+
+
+@router.post(
+    "/{name}/bundle",
+    status_code=201,
+    openapi_extra=FILE_BODY,
+    responses=documented(Malformed, Conflict, TooLarge),
+)
+async def import_bundle(
+    name: Annotated[PredictorName, Path()], request: Request, service: TheService, predicting: ThePredicting
+) -> Description:
+    """Add a downloaded bundle under this name, as its current version."""
+    async with uploaded_file(request) as file:
+        number = await run_in_threadpool(lambda: versions.add(service.store, name, file.read_bytes()))
+    await run_in_threadpool(service.shelf.refresh)
+    return await run_in_threadpool(get_predictor, name, Pin(version=number), predicting)
 
 
 @router.delete("/{name}", status_code=204, responses=documented(NotFound))

@@ -57,18 +57,17 @@ class Submission:
     request: Request
     response: Response
     service: TheService
-    waiting: TheWaiting
     idempotency_key: Annotated[
         str | None,
         Header(min_length=1, max_length=255, description="A retry with the same key gets the same job."),
     ] = None
 
-    async def start(self, asked: Asked, make_plan: Callable[[], Plan]) -> Job:
-        """`make_plan` runs in a thread, and only if the request is not a retry."""
-        digest = hashlib.sha256(f"{self.request.url.path} {asked.model_dump_json()}".encode()).hexdigest()
+    async def start(self, waiting: Waiting, asked: str, make_plan: Callable[[str], Plan]) -> Job:
+        """`asked` is the same for the same request. `make_plan` runs in a thread, and not for a retry."""
+        digest = hashlib.sha256(f"{self.request.url.path} {asked}".encode()).hexdigest()
         retry = Retry(self.idempotency_key, digest) if self.idempotency_key else None
         job = await run_in_threadpool(self.service.queue.submit, make_plan, retry)
-        job = await await_job(self.request, self.service, job, self.waiting.wait)
+        job = await await_job(self.request, self.service, job, waiting.wait)
         self.response.status_code = 200 if job.ended_at else 202
         self.response.headers["Location"] = self.request.app.url_path_for("get_job", job_id=job.id)
         return job

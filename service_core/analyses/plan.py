@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ..storage.blobs import Blobs
 from ..storage.jobs import Outcome
+from ..storage.models import StoredModel
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,10 @@ class Plan(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     kind: ClassVar[str]
-    datasets: tuple[str, ...]
+    datasets: tuple[str, ...] = ()
     """The datasets that must outlive the job."""
+    models: dict[str, StoredModel] = {}
+    """The stored models that must, by id."""
     size: int
     """About how many cells the job goes through. Smaller jobs go first."""
     shards: int = 0

@@ -52,14 +52,20 @@ def settle_task(target: pl.Series, asked: Task | None) -> Task:
 
 
 def class_labels(target: pl.Series) -> tuple[Label, ...]:
-    """The classes, sorted, as the user's own values."""
-    labels = target.unique().sort()
+    """The classes of a model that is fitted here."""
+    labels = distinct_labels(target)
     if len(labels) == 1:
         raise Invalid(
             "one_class",
             f"the target {quoted(target.name)} has one class only, {quoted(labels[0])}; "
             "classification needs two or more",
         )
+    return labels
+
+
+def distinct_labels(target: pl.Series) -> tuple[Label, ...]:
+    """Sorted, as the user's own values."""
+    labels = target.unique().sort()
     if len(labels) > MAX_CLASSES:
         raise Invalid(
             "too_many_classes",
@@ -72,4 +78,6 @@ def target_values(target: pl.Series, labels: tuple[Label, ...] | None) -> Floats
     """Numbers for regression; for classes, each label's position in `labels`, and -1 where there is none."""
     if labels is None:
         return target.cast(pl.Float64).to_numpy(writable=True)
-    return np.asarray(target.replace_strict(labels, range(len(labels)), default=-1), dtype=np.int64)
+    own, position = target.drop_nulls().unique(), {label: code for code, label in enumerate(labels)}
+    codes = pl.Series([position.get(label, -1) for label in own], dtype=pl.Int64)
+    return np.asarray(target.replace_strict(own, codes, default=-1), dtype=np.int64)

@@ -8,6 +8,7 @@ from ..analyses.plan import Plan
 from ..errors import Conflict
 from ..storage import jobs
 from ..storage.jobs import Job, Retry
+from ..storage.layout import new_id
 from ..storage.store import Store
 
 APPLICATION = "giveortake"
@@ -33,18 +34,27 @@ class JobQueue:
             retry_connection_errors=False,
         )
 
-    def submit(self, make_plan: Callable[[], Plan], retry: Retry | None) -> Job:
-        """Plan a job, then record and enqueue it in one transaction. A retry gets the job it started."""
+    def submit(self, make_plan: Callable[[str], Plan], retry: Retry | None) -> Job:
+        """Plan a job, then record and enqueue it in one transaction. A retry gets the job it started.
+
+        `make_plan` is given a folder for blobs that last as long as the job.
+        """
         with self._store.reading() as connection:
             if job := jobs.repeated(connection, retry):
                 return job
-        plan = make_plan()
+        job_id, job = new_id("job"), None
+        try:
+            return (job := self._enqueue(job_id, make_plan(jobs.work_folder(job_id)), retry))
+        finally:
+            if not job or job.id != job_id:
+                self._store.blobs.remove(jobs.work_folder(job_id))
+
+    def _enqueue(self, job_id: str, plan: Plan, retry: Retry | None) -> Job:
         with self._store.writing() as connection:
             if job := jobs.repeated(connection, retry):
                 return job
-            job = jobs.insert(
-                connection, plan.kind, plan.model_dump_json(), plan.shards + 1, plan.datasets, retry
-            )
+            job = jobs.insert(connection, job_id, plan.kind, plan.model_dump_json(), plan.shards + 1, retry)
+            jobs.hold(connection, job_id, plan.datasets, plan.models)
             # Jobs of about one size keep their order of arrival.
             priority = len(str(plan.size))
             options = EnqueueOptions(

@@ -21,8 +21,8 @@ class GivenModel(Part):
     complement: bool = False
     """Whether the one input is the probability of the second of two classes."""
 
-    compiled: ClassVar[bool] = True
-    why_not_compiled: ClassVar[None] = None
+    compiled: ClassVar[bool] = False
+    why_not_compiled: ClassVar[str] = "the model runs elsewhere, and its answers come with each row"
     row_cost: ClassVar[float] = 0
 
     @property
@@ -33,8 +33,11 @@ class GivenModel(Part):
         return np.hstack([1 - rows.values, rows.values]) if self.complement else rows.values
 
 
-def check_outputs(outputs: Floats, row_numbers: Integers | range) -> None:
-    """Raise unless each row is one finite prediction, or the probabilities of two or more classes."""
+def check_outputs(outputs: Floats, row_numbers: Integers | range, *, compiled: bool = False) -> None:
+    """Raise unless each row is one finite prediction, or the probabilities of two or more classes.
+
+    A `compiled` model's link has made them probabilities, so it can only fail to be finite.
+    """
 
     def refuse(code: str, faulty: Any, fault: str) -> Invalid:
         at = int(faulty.argmax())
@@ -47,7 +50,7 @@ def check_outputs(outputs: Floats, row_numbers: Integers | range) -> None:
             ~finite.all(axis=1),
             "is NaN, missing or infinite; look for a missing or huge value in that row",
         )
-    if outputs.shape[1] == 1:
+    if compiled or outputs.shape[1] == 1:
         return
     if (outside := (outputs < -1e-6) | (outputs > 1 + 1e-6)).any():
         if outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 100, atol=1):
@@ -59,6 +62,4 @@ def check_outputs(outputs: Floats, row_numbers: Integers | range) -> None:
         raise refuse("not_probabilities", outside.any(axis=1), f"is outside 0 to 1. These look like {looks}")
     slack = min(_SLACK_PER_CLASS * (outputs.shape[1] + 1), _MOST_SLACK)
     if (off := np.abs(outputs.sum(axis=1) - 1) > slack).any():
-        raise refuse(
-            "not_probabilities", off, "does not add up to 1; give every class, and divide by that"
-        )
+        raise refuse("not_probabilities", off, "does not add up to 1; give every class, and divide by that")

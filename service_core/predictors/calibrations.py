@@ -50,6 +50,7 @@ class Sets(Part):
 
     @classmethod
     def calibrate(cls, probabilities: Floats, classes: Integers, labels: tuple[Label, ...]) -> Self:
+        probabilities = _for_every_label(probabilities, len(labels))
         return cls(labels=labels, scores=np.sort(1 - probabilities[np.arange(len(classes)), classes]))
 
     @property
@@ -58,6 +59,7 @@ class Sets(Part):
 
     def results(self, probabilities: Floats, question: Question) -> Results:
         """Each set lists its likeliest label first."""
+        probabilities = _for_every_label(probabilities, len(self.labels))
         sizes = (1 - probabilities <= threshold(self.scores, question.confidence)).sum(axis=1)
         order = (-probabilities).argsort(axis=1, kind="stable")
         ranked = np.array(self.labels, dtype=object)[order[:, : sizes.max(initial=1)]].tolist()
@@ -66,6 +68,12 @@ class Sets(Part):
             "prediction": [labels[0] for labels in ranked],
             "set": [labels[: max(size, least)] for labels, size in zip(ranked, sizes.tolist(), strict=True)],
         }
+
+
+def _for_every_label(probabilities: Floats, count: int) -> Floats:
+    """The labels that a user's model never saw come last, with probability 0."""
+    unknown = count - probabilities.shape[1]
+    return np.pad(probabilities, ((0, 0), (0, unknown))) if unknown else probabilities
 
 
 Calibration = Annotated[Intervals | Sets, Field(discriminator="task")]

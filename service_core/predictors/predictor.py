@@ -8,8 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import JsonValue, model_validator
 
-from ..arrays import Floats
-from ..errors import Invalid
+from ..models.given import check_outputs
 from ..models.kinds import Model
 from ..parts import Part, unpack
 from ..stats.conformal.rank import conformal_rank
@@ -41,7 +40,7 @@ class Predictor(Part):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if (self.model.inputs, self.model.outputs) != (len(self.features), self.calibration.outputs):
+        if self.model.inputs != len(self.features) or not 0 < self.model.outputs <= self.calibration.outputs:
             raise ValueError("the model does not fit the features or the calibration")
         return self
 
@@ -49,7 +48,8 @@ class Predictor(Part):
     def load(cls, bundle: bytes) -> Self:
         """Check a bundle and load its kernels, so that the first request is as quick as the rest."""
         predictor = unpack(cls, bundle)
-        predictor.model.predict(Rows(np.zeros((1, len(predictor.features))), {}))
+        if predictor.model.compiled:
+            predictor.model.predict(Rows(np.zeros((1, len(predictor.features))), {}))
         return predictor
 
     @cached_property
@@ -67,7 +67,7 @@ class Predictor(Part):
         blocks = []
         for start in range(0, max(len(rows), 1), size):
             outputs = self.model.predict(rows.take(slice(start, start + size)))
-            refuse_non_finite(outputs, start)
+            check_outputs(outputs, range(start, len(rows)), compiled=self.model.compiled)
             blocks.append(self.calibration.results(outputs, question))
         warnings = self.reader.cautions(rows)
         count = len(self.calibration.scores)
@@ -84,15 +84,6 @@ class Served:
     name: str
     version: int
     predictor: Predictor
-
-
-def refuse_non_finite(outputs: Floats, first_row: int = 0) -> None:
-    if not np.isfinite(outputs).all():
-        row = first_row + int(np.isfinite(outputs).all(axis=1).argmin())
-        raise Invalid(
-            "non_finite_prediction",
-            f"the model's prediction for row {row} is not a finite number; look for a huge value in that row",
-        )
 
 
 def _joined(blocks: list[Results]) -> Results:

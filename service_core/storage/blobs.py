@@ -8,8 +8,8 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +28,7 @@ class Blobs:
             draft = Path(unfinished, "draft")
             fill(draft)
             _flush(draft)
-            key = f"{folder}/{_digest(draft)}"
+            key = f"{folder}/{file_digest(draft)}"
             draft.replace(self.root / key)
         _flush(directory)
         _flush(self.root)
@@ -40,7 +40,7 @@ class Blobs:
     def path(self, key: str) -> Path:
         """Where to read the blob, once its content is seen to match its name."""
         path = self.root / key
-        if not path.exists() or _digest(path) != digest_of(key):
+        if not path.exists() or file_digest(path) != digest_of(key):
             raise Unavailable(
                 "damaged_storage", f"the stored file {key} is missing or damaged; restore it from a backup"
             )
@@ -53,13 +53,11 @@ class Blobs:
         with suppress(FileNotFoundError):
             shutil.rmtree(self.root / folder)
 
-    @contextmanager
-    def scratch_file(self) -> Iterator[Path]:
-        """A file for an upload in progress: on the data volume, since /tmp may be memory or read-only."""
+    def scratch_folder(self) -> Path:
+        """For files in transit: on the data volume, since /tmp may be memory or read-only."""
         directory = self.root / "incoming"
         directory.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=directory) as file:
-            yield Path(file.name)
+        return directory
 
 
 def folder_of(key: str) -> str:
@@ -70,7 +68,7 @@ def digest_of(key: str) -> str:
     return key.partition("/")[2]
 
 
-def _digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -13,7 +13,6 @@ from ..shapes import Notice, Told
 from ..tables.options import ReadOptions
 from ..tables.schema import Column
 from . import layout, records
-from .blobs import folder_of
 from .store import Store
 
 
@@ -68,8 +67,4 @@ def rows(store: Store, dataset_id: str, offset: int, limit: int) -> list[dict[st
 
 
 def delete(store: Store, dataset_id: str) -> None:
-    with store.writing() as connection:
-        dataset = records.find(connection, layout.datasets, dataset_id)
-        records.refuse_if_held(connection, "dataset", dataset_id)
-        connection.execute(layout.datasets.delete().where(layout.datasets.c.id == dataset_id))
-    store.blobs.remove(folder_of(dataset.blob))
+    records.delete(store, layout.datasets, dataset_id)

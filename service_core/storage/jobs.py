@@ -12,6 +12,7 @@ from ..errors import Conflict, quoted
 from ..shapes import Told
 from . import layout, records
 from .layout import holds, jobs
+from .models import NewModel
 from .store import Store
 from .versions import NewVersion
 
@@ -44,7 +45,7 @@ class Outcome(BaseModel):
     """What a job made. The product is published in the transaction that marks the job as succeeded."""
 
     result: dict[str, JsonValue]
-    product: NewVersion
+    product: NewVersion | NewModel
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,8 @@ def work_folder(job_id: str) -> str:
 
 
 def insert(
-    connection: sa.Connection, kind: str, plan: str, total: int, datasets: Iterable[str], retry: Retry | None
+    connection: sa.Connection, job_id: str, kind: str, plan: str, total: int, retry: Retry | None
 ) -> Job:
-    job_id = layout.new_id("job")
     connection.execute(
         jobs.insert().values(
             id=job_id,
@@ -78,10 +78,15 @@ def insert(
             request_digest=retry and retry.digest,
         )
     )
-    for dataset in datasets:
-        records.find(connection, layout.datasets, dataset)
-        connection.execute(holds.insert().values(job=job_id, dataset=dataset))
     return _as_job(records.find(connection, jobs, job_id))
+
+
+def hold(connection: sa.Connection, job_id: str, datasets: Iterable[str], models: Iterable[str]) -> None:
+    """Keep these from being deleted until the job ends."""
+    for table, ids in ((layout.datasets, datasets), (layout.models, models)):
+        for record_id in ids:
+            records.find(connection, table, record_id)
+            connection.execute(holds.insert().values({"job": job_id, records.noun(table): record_id}))
 
 
 def repeated(connection: sa.Connection, retry: Retry | None) -> Job | None:

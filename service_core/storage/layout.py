@@ -42,6 +42,18 @@ datasets = sa.Table(
     sa.Column("warnings", sa.JSON, nullable=False),
 )
 
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("blob", sa.Text, nullable=False),
+    sa.Column("library", sa.Text, nullable=False),
+    sa.Column("signature", sa.JSON, nullable=False),
+    sa.Column("compiled", sa.Boolean, nullable=False),
+    sa.Column("why_not_compiled", sa.Text),
+)
+
 jobs = sa.Table(
     "jobs",
     metadata,
@@ -66,6 +78,7 @@ holds = sa.Table(
     metadata,
     sa.Column("job", sa.Text, sa.ForeignKey("jobs.id"), nullable=False, index=True),
     sa.Column("dataset", sa.Text, sa.ForeignKey("datasets.id"), index=True),
+    sa.Column("model", sa.Text, sa.ForeignKey("models.id"), index=True),
 )
 
 predictors = sa.Table(

@@ -1,4 +1,4 @@
-"""Reading and listing the records that have an id."""
+"""Reading, listing and deleting the records that have an id."""
 
 from typing import Any
 
@@ -6,13 +6,14 @@ import sqlalchemy as sa
 
 from ..errors import Conflict, NotFound, listed, quoted
 from . import layout
+from .blobs import folder_of
+from .store import Store
 
 
 def find(connection: sa.Connection, table: sa.Table, record_id: str) -> sa.RowMapping:
     record = connection.execute(table.select().where(table.c.id == record_id)).mappings().first()
     if record is None:
-        noun = table.name.removesuffix("s")
-        raise NotFound(f"unknown_{noun}", f"there is no {noun} with the id {quoted(record_id)}")
+        raise NotFound(f"unknown_{noun(table)}", f"there is no {noun(table)} with the id {quoted(record_id)}")
     return record
 
 
@@ -22,7 +23,20 @@ def newest(connection: sa.Connection, table: sa.Table, limit: int, after: str | 
     return list(connection.execute(query.where(table.c.id < after) if after else query).mappings())
 
 
-def refuse_if_held(connection: sa.Connection, kind: str, record_id: str) -> None:
+def delete(store: Store, table: sa.Table, record_id: str) -> None:
+    """Delete a record and its blob, unless a job still reads them."""
+    with store.writing() as connection:
+        record = find(connection, table, record_id)
+        _refuse_if_held(connection, noun(table), record_id)
+        connection.execute(table.delete().where(table.c.id == record_id))
+    store.blobs.remove(folder_of(record.blob))
+
+
+def noun(table: sa.Table) -> str:
+    return table.name.removesuffix("s")
+
+
+def _refuse_if_held(connection: sa.Connection, kind: str, record_id: str) -> None:
     holders = connection.scalars(sa.select(layout.holds.c.job).where(layout.holds.c[kind] == record_id)).all()
     if holders:
         raise Conflict(

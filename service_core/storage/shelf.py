@@ -41,6 +41,13 @@ class Shelf:
             version = self._pointers[name, number] = versions.get(self._store, name, number)
         return self._held(version) or self._load(version)
 
+    def numbers(self, name: str) -> list[int]:
+        return [found.version for found in versions.history(self._store, name)]
+
+    def ping(self) -> None:
+        """Raises unless the database answers."""
+        versions.current(self._store, 1, None)
+
     def refresh(self) -> None:
         """Follow new versions, changes of the current one, and deletions."""
         with self._pointing:

@@ -7,9 +7,10 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field, JsonValue
 
 from ..errors import Conflict, NotFound, listed, quoted, suggestion
+from ..predictors.predictor import Predictor
 from ..shapes import Told
 from .blobs import folder_of
-from .layout import now, predictors, versions
+from .layout import new_id, now, predictors, versions
 from .store import Store
 
 _IS_CURRENT = (versions.c.name == predictors.c.name) & (versions.c.version == predictors.c.current)
@@ -33,6 +34,9 @@ class NewVersion(BaseModel):
     blob: str
 
     def publish(self, connection: sa.Connection) -> dict[str, JsonValue]:
+        return {"predictor": self.name, "version": self.number(connection)}
+
+    def number(self, connection: sa.Connection) -> int:
         """Add it under its name and make it current. A number is never used twice while the name lives."""
         following = predictors.c.latest + 1
         number = connection.scalar(
@@ -45,7 +49,16 @@ class NewVersion(BaseModel):
             number = 1
             connection.execute(predictors.insert().values(name=self.name, latest=number, current=number))
         connection.execute(versions.insert().values(**self.model_dump(), version=number, created_at=now()))
-        return {"predictor": self.name, "version": number}
+        return int(number)
+
+
+def add(store: Store, name: str, bundle: bytes) -> int:
+    """Check a downloaded bundle, and make it the current version under `name`. Gives its number."""
+    predictor = Predictor.load(bundle)
+    blob = store.blobs.put(new_id("bundle"), bundle)
+    version = NewVersion(name=name, task=predictor.calibration.task, target=predictor.target, blob=blob)
+    with store.writing() as connection:
+        return version.number(connection)
 
 
 def get(store: Store, name: str, number: int | None = None) -> Version:

@@ -19,7 +19,7 @@ def store(tmp_path):
 @pytest.fixture
 def job(store):
     with store.writing() as connection:
-        return jobs.insert(connection, "calibration", "{}", 1, [], None)
+        return jobs.insert(connection, layout.new_id("job"), "calibration", "{}", 1, None)
 
 
 def outcome(store, job):

@@ -19,8 +19,8 @@ _WORTH_A_WARNING = 0.1
 _STANDARD_ERRORS = 4
 
 
-def without_leaked_rows(training: Sample, held_out: Sample, field: str) -> Sample:
-    """The training rows, less those in `held_out` if it holds more of them than chance explains."""
+def has_leaked(training: Sample, held_out: Sample, field: str) -> bool:
+    """Whether `held_out` holds more training rows than chance explains. Raises if it holds little else."""
     seen, unseen = training.fingerprints(), held_out.fingerprints()
     shared, expected = _share_among(unseen, seen), _share(seen.is_duplicated())
     spread = math.sqrt(expected * (1 - expected) * (1 / len(unseen) + 2 / len(seen)))
@@ -31,7 +31,11 @@ def without_leaked_rows(training: Sample, held_out: Sample, field: str) -> Sampl
             f"{shared:.0%} of the rows of {field} are training rows too. The model has seen them, so "
             f"coverage would be far lower than it looks. Send other rows, or leave {field} out",
         )
-    return training.take(np.flatnonzero(~seen.is_in(unseen.implode()))) if leaked else training
+    return leaked
+
+
+def without(sample: Sample, others: Sample) -> Sample:
+    return sample.take(np.flatnonzero(~sample.fingerprints().is_in(others.fingerprints().implode())))
 
 
 def duplicate_warnings(training: Sample, calibration: Sample) -> list[Notice]:

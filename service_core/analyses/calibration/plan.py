@@ -6,18 +6,20 @@ from typing import ClassVar
 import polars as pl
 
 from ...errors import Invalid, quoted
-from ...models.catalog import check_recipe
+from ...models.choices import Stored
+from ...models.given import check_outputs
 from ...parts import pack
 from ...predictors.answers import too_few_rows
 from ...predictors.calibrations import Intervals, Sets
-from ...predictors.predictor import Origin, Predictor, refuse_non_finite
+from ...predictors.predictor import Origin, Predictor
 from ...stats.conformal.rank import scores_needed
-from ...storage import datasets
+from ...storage import datasets, models
 from ...storage.blobs import Blobs, digest_of
 from ...storage.jobs import Outcome
 from ...storage.store import Store
 from ...storage.versions import NewVersion
 from ..plan import Plan, Workspace
+from ..sources import Order, Source, source_of
 from .request import CalibrationRequest
 from .split import Split, split_rows
 
@@ -32,20 +34,13 @@ class CalibrationPlan(Plan):
     """The blob of each dataset, by its field in the request."""
 
     def conclude(self, shards: Sequence[bytes], workspace: Workspace) -> Outcome:
-        from ...models.fitting import fit_model
-
-        request, split = self.request, _split(self.request, self.tables, workspace.blobs)
-        model = fit_model(
-            request.model,
-            split.features,
-            split.training.rows,
-            split.training.targets,
-            class_count=len(split.labels) if split.labels else None,
-            seed=request.seed,
-        )
+        request, source = self.request, source_of(self.request.model, self.models)
+        split = _split(request, source, self.tables, workspace.blobs)
+        order = Order(split.features, split.labels, request.seed, workspace)
+        model = source.model(order, split.training if source.learns else split.calibration)
         # The scores come from the compiled model, the same one that will serve.
         outputs, targets = model.predict(split.calibration.rows), split.calibration.targets
-        refuse_non_finite(outputs)
+        check_outputs(outputs, split.calibration.positions, compiled=model.compiled)
         calibration = (
             Sets.calibrate(outputs, targets, split.labels)
             if split.labels
@@ -74,8 +69,11 @@ class CalibrationPlan(Plan):
 
 def plan_calibration(request: CalibrationRequest, store: Store) -> CalibrationPlan:
     tables = {field: datasets.get(store, dataset_id).blob for field, dataset_id in request.datasets.items()}
-    split = _split(request, tables, store.blobs)
-    check_recipe(request.model, split.task)
+    named = [request.model.artifact] if isinstance(request.model, Stored) else []
+    stored = {model_id: models.get(store, model_id) for model_id in named}
+    source = source_of(request.model, stored)
+    split = _split(request, source, tables, store.blobs)
+    source.check(split.calibration, split.labels)
     score = _SCORES[split.task]
     if request.score not in (None, score):
         raise Invalid(
@@ -87,10 +85,11 @@ def plan_calibration(request: CalibrationRequest, store: Store) -> CalibrationPl
         request=request.model_copy(update=settled),
         tables=tables,
         datasets=tuple(request.datasets.values()),
-        size=split.training.rows.values.size,
+        models=stored,
+        size=split.training.rows.values.size + split.calibration.rows.values.size,
     )
 
 
-def _split(request: CalibrationRequest, tables: dict[str, str], blobs: Blobs) -> Split:
+def _split(request: CalibrationRequest, source: Source, tables: dict[str, str], blobs: Blobs) -> Split:
     frames = {field: pl.read_parquet(blobs.path(blob), glob=False) for field, blob in tables.items()}
-    return split_rows(request, frames)
+    return split_rows(request, source, frames)

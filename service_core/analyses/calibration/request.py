@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from ...errors import quoted
+from ...models.choices import ModelChoice
 from ...models.recipes import Recipe, Task
 from ...predictors.answers import Share
 from ...shapes import Asked
@@ -42,12 +43,12 @@ class CalibrationRequest(Asked):
     """By default, every column that has no other role."""
     task: Task | None = None
     """Inferred, unless the target is whole numbers with at most 20 values."""
-    model: Recipe = Recipe(estimator="gradient_boosting")
+    model: ModelChoice = Recipe(estimator="gradient_boosting")
     method: Literal["split"] = "split"
     score: Literal["absolute", "lac"] | None = None
     """By default `absolute` for regression and `lac` for classification."""
     calibration_fraction: Share | None = None
-    """The share of rows that is held out to calibrate; 0.25 by default."""
+    """The share of rows that is held out to calibrate; 0.25 by default, or all if nothing is fitted."""
     calibration_dataset: str | None = None
     """Calibrate on this dataset, and train on all of the other."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0

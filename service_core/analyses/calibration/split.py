@@ -9,11 +9,12 @@ from ...arrays import Integers
 from ...errors import Invalid, concerning
 from ...models.recipes import Task
 from ...shapes import Notice
-from ...tables.frames import describe_features, frame_rows
+from ...tables.frames import frame_rows
 from ...tables.schema import Feature, Label, find_column
-from ..samples import Sample, choose_features
-from ..targets import class_labels, rows_with_target, settle_task, target_values
-from .overlap import duplicate_warnings, without_leaked_rows
+from ..samples import Sample
+from ..sources import Source
+from ..targets import rows_with_target, target_values
+from .overlap import duplicate_warnings, has_leaked, without
 from .request import CalibrationRequest
 
 _DEFAULT_FRACTION = 0.25
@@ -31,11 +32,11 @@ class Split:
     warnings: list[Notice]
 
 
-def split_rows(request: CalibrationRequest, frames: dict[str, pl.DataFrame]) -> Split:
+def split_rows(request: CalibrationRequest, source: Source, frames: dict[str, pl.DataFrame]) -> Split:
     """`frames` holds the request's datasets, by field. Raises for all that can be seen to be wrong."""
     table = frames["dataset"]
     target = find_column(request.target, table.columns)
-    names = choose_features(request.features, table.columns, [target])
+    names = source.columns(request.features, table.columns, [target])
     targets, usable, warnings = {}, {}, []
     for field, frame in frames.items():
         with concerning(field):
@@ -44,11 +45,11 @@ def split_rows(request: CalibrationRequest, frames: dict[str, pl.DataFrame]) -> 
         warnings += dropped
     every_target = pl.concat([column.to_frame() for column in targets.values()], how="vertical_relaxed")
     known = every_target.to_series().drop_nulls()
-    task = settle_task(known, request.task)
-    labels = class_labels(known) if task == "classification" else None
+    task = source.task(table, known, request.task)
+    labels = source.labels(known) if task == "classification" else None
 
-    trains, held_out = _hold_out(usable["dataset"], request)
-    features = describe_features(table[trains], names)
+    trains, held_out = _hold_out(usable["dataset"], request, source)
+    features = source.features(table[trains] if source.learns else table, names)
     samples = {}
     for field, frame in frames.items():
         with concerning(field):
@@ -57,24 +58,32 @@ def split_rows(request: CalibrationRequest, frames: dict[str, pl.DataFrame]) -> 
     training, calibration = samples["dataset"].take(trains), samples["dataset"].take(held_out)
     if (field := "calibration_dataset") in samples:
         calibration = samples[field].take(usable[field])
-        training = without_leaked_rows(training, calibration, field)
-        if leaked := len(trains) - len(training):
-            message = f"{leaked:,} training rows stand in {field} too, and were left out of training"
+        if has_leaked(training, calibration, field):
+            # A model that is already fitted cannot forget them.
+            if source.learns:
+                side, training = "training", without(training, calibration)
+            else:
+                side, calibration = "calibration", without(calibration, training)
+            leaked = len(trains) + len(usable[field]) - len(training) - len(calibration)
+            message = f"{leaked:,} {side} rows stand in both datasets, and were left out of {side}"
             warnings.append(Notice(code="duplicate_rows", message=message))
-    if len(training) < _FEWEST_TO_TRAIN:
+    if source.learns and len(training) < _FEWEST_TO_TRAIN:
         raise Invalid(
             "too_few_rows",
             f"of {len(usable['dataset']):,} rows with a target, {len(training)} would be left to train on, "
             f"and a model needs {_FEWEST_TO_TRAIN}; send more rows, or lower calibration_fraction",
         )
-    warnings += duplicate_warnings(training, calibration)
+    if source.learns:
+        warnings += duplicate_warnings(training, calibration)
     return Split(task, target, labels, features, training, calibration, warnings)
 
 
-def _hold_out(positions: Integers, request: CalibrationRequest) -> tuple[Integers, Integers]:
+def _hold_out(positions: Integers, request: CalibrationRequest, source: Source) -> tuple[Integers, Integers]:
     """A plain random split: one that is stratified would make the calibration rows unlike new ones."""
     if request.calibration_dataset:
         return positions, positions[:0]
+    if not (source.learns or request.calibration_fraction):
+        return positions[:0], positions
     shuffled = np.random.default_rng(request.seed).permutation(positions)
     count = max(round(len(positions) * (request.calibration_fraction or _DEFAULT_FRACTION)), 1)
     return np.sort(shuffled[count:]), np.sort(shuffled[:count])

@@ -91,5 +91,5 @@ def _check_archive(path: Path) -> None:
         raise Invalid(
             "unsupported_format",
             "the file is a zip archive but not a skops file. Export a neural network to ONNX, "
-            "and send a predictor's bundle to PUT /predictors/{name}/bundle",
+            "and send a predictor's bundle to POST /predictors/{name}/bundle",
         )

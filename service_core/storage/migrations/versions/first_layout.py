@@ -1,4 +1,4 @@
-"""Datasets, jobs and predictors."""
+"""Datasets, models, jobs and predictors."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -16,6 +16,16 @@ def upgrade() -> None:
         sa.Column("rows", sa.BigInteger, nullable=False),
         sa.Column("columns", sa.JSON, nullable=False),
         sa.Column("warnings", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "models",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("blob", sa.Text, nullable=False),
+        sa.Column("library", sa.Text, nullable=False),
+        sa.Column("signature", sa.JSON, nullable=False),
+        sa.Column("compiled", sa.Boolean, nullable=False),
+        sa.Column("why_not_compiled", sa.Text),
     )
     op.create_table(
         "jobs",
@@ -37,6 +47,7 @@ def upgrade() -> None:
         "holds",
         sa.Column("job", sa.Text, sa.ForeignKey("jobs.id"), nullable=False, index=True),
         sa.Column("dataset", sa.Text, sa.ForeignKey("datasets.id"), index=True),
+        sa.Column("model", sa.Text, sa.ForeignKey("models.id"), index=True),
     )
     op.create_table(
         "predictors",

@@ -1,0 +1,76 @@
+"""The part of the API that only predicts. The sidecar is no more than this, and imports no database."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import replace
+from importlib.metadata import metadata
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, FastAPI
+
+from service_core.errors import Invalid, Unavailable
+from service_core.predictors.bundles import LoneBundle
+
+from .gate import Gate
+from .guard import Guard
+from .metrics import Metrics
+from .predicting import Predicting
+from .problems import Forbidden, NoKey, ProblemDetails, answer_errors_as_problems, documented
+from .routes import descriptions, health, predictions
+from .settings import Settings
+
+_MEMORY_FOLDER = Path("/dev/shm")
+
+
+class Api(FastAPI):
+    def __init__(
+        self,
+        settings: Settings,
+        metrics: Metrics,
+        lifespan: Callable[[FastAPI], AbstractAsyncContextManager[dict[str, Any]]],
+    ) -> None:
+        """`lifespan` gives the state, which holds at least `predicting`."""
+        package = metadata("giveortake")
+        super().__init__(
+            title=package["Name"],
+            summary=package["Summary"],
+            version=package["Version"],
+            lifespan=lifespan,
+            redoc_url=None,
+            generate_unique_id_function=lambda route: route.name,
+        )
+        self.add_middleware(Gate, guard=Guard(settings), metrics=metrics)
+        answer_errors_as_problems(self)
+        # Routes are tried in order, so predictions come first.
+        self.include_resources(predictions.router, descriptions.router)
+        self.include_router(health.router)
+
+    def include_resources(self, *routers: APIRouter) -> None:
+        for router in routers:
+            self.include_router(
+                router, prefix="/api/v1", responses=documented(NoKey, Forbidden, Invalid, Unavailable)
+            )
+
+    def openapi(self) -> dict[str, Any]:
+        """FastAPI sees neither the guard nor the error handlers, so their part is added here."""
+        document = super().openapi()
+        document["components"]["schemas"]["ProblemDetails"] = ProblemDetails.model_json_schema(
+            mode="serialization"
+        )
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"key": []}, {}]
+        return document
+
+
+def create_sidecar(settings: Settings, bundle: Path) -> Api:
+    shelf, metrics = LoneBundle(bundle.read_bytes(), settings.predictor), Metrics()
+    settings = replace(settings, predictor=shelf.served.name)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        # A container with a read-only disk can still write here.
+        scratch = _MEMORY_FOLDER if _MEMORY_FOLDER.is_dir() else None
+        yield {"predicting": Predicting(settings, shelf, metrics, scratch)}
+
+    return Api(settings, metrics, lifespan)

@@ -1,0 +1,55 @@
+"""Users' models: a record of what each takes and gives, and its artifact as a blob."""
+
+from datetime import datetime
+from typing import Literal
+
+import sqlalchemy as sa
+from pydantic import JsonValue
+
+from ..models.artifacts.signature import Signature
+from ..shapes import Told
+from . import layout, records
+from .store import Store
+
+
+class _Facts(Told):
+    library: str
+    compiled: bool
+    """Whether it is served as plain arrays, and not by its own library."""
+    why_not_compiled: str | None
+    signature: Signature
+
+
+class NewModel(_Facts):
+    """An artifact that is stored, and has no id yet."""
+
+    kind: Literal["model"] = "model"
+    blob: str
+
+    def publish(self, connection: sa.Connection) -> dict[str, JsonValue]:
+        model_id, fields = layout.new_id("model"), self.model_dump(exclude={"kind"})
+        connection.execute(layout.models.insert().values(**fields, id=model_id, created_at=layout.now()))
+        return {"id": model_id} | self.model_dump(mode="json", exclude={"kind", "blob"})
+
+
+class ModelRecord(_Facts):
+    id: str
+    created_at: datetime
+
+
+class StoredModel(ModelRecord):
+    blob: str
+
+
+def get(store: Store, model_id: str) -> StoredModel:
+    with store.reading() as connection:
+        return StoredModel.model_validate(records.find(connection, layout.models, model_id))
+
+
+def newest(store: Store, limit: int, after: str | None) -> list[StoredModel]:
+    with store.reading() as connection:
+        return list(map(StoredModel.model_validate, records.newest(connection, layout.models, limit, after)))
+
+
+def delete(store: Store, model_id: str) -> None:
+    records.delete(store, layout.models, model_id)
