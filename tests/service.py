@@ -123,6 +123,20 @@ class Service:
             table = file.getvalue()
         return ok(self.api.post("/datasets", content=table, params=options))["id"]
 
+    def import_model(self, file, **options):
+        """The job that read a model's file."""
+        return ok(self.api.post("/models", content=file, params={"wait": 280, **options}))
+
+    def store_model(self, file):
+        job = self.import_model(file)
+        assert job["status"] == "succeeded", job
+        return job["result"]["id"]
+
+    def bundle(self, name, **pin):
+        response = self.api.get(f"/predictors/{name}/bundle", params=pin)
+        assert response.is_success, response.text
+        return response.content
+
     def submit(self, wait=0, headers=None, **request):
         request.setdefault("name", f"p{uuid.uuid4().hex[:8]}")
         return self.api.post("/calibrations", json=request, params={"wait": wait}, headers=headers)
