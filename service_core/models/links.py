@@ -9,7 +9,9 @@ import numpy as np
 from ..arrays import Floats
 from ..kernels import kernel
 
-Link = Literal["identity", "exponential", "sigmoid", "softmax"]
+Link = Literal[
+    "identity", "exponential", "signed_square", "logistic", "sigmoid", "softmax", "one_against_all"
+]
 
 
 @kernel
@@ -17,6 +19,14 @@ def _exponential(margins: Floats) -> Floats:
     result = np.empty_like(margins)
     for row, column in np.ndindex(margins.shape):
         result[row, column] = math.exp(margins[row, column])
+    return result
+
+
+@kernel
+def _logistic(margins: Floats) -> Floats:
+    result = np.empty_like(margins)
+    for row, column in np.ndindex(margins.shape):
+        result[row, column] = 1 / (1 + math.exp(-margins[row, column]))
     return result
 
 
@@ -45,9 +55,25 @@ def _softmax(margins: Floats) -> Floats:
     return result
 
 
+@kernel
+def _one_against_all(margins: Floats) -> Floats:
+    """Each class's own probability, as a share of them all."""
+    result = _logistic(margins)
+    for row in range(len(result)):
+        total = 0.0
+        for probability in result[row]:
+            total += probability
+        for column in range(result.shape[1]):
+            result[row, column] /= total
+    return result
+
+
 LINKS: dict[Link, Callable[[Floats], Floats]] = {
     "identity": lambda margins: margins,
     "exponential": _exponential,
+    "signed_square": lambda margins: margins * np.abs(margins),
+    "logistic": _logistic,
     "sigmoid": _sigmoid,
     "softmax": _softmax,
+    "one_against_all": _one_against_all,
 }

@@ -39,30 +39,46 @@ def read_trees(model: treelite.Model, *, precision: Precision) -> tuple[Trees, L
         raise NotCompilable(f"this form of the link {header('postprocessor')} is not supported")
     if header("num_target")[0] != 1:
         raise NotCompilable("the model has more than one target")
-    trees: list[Fields] = [model.get_tree_accessor(number).get_field for number in range(model.num_tree)]
-    layout = _Layout(_level_counts(trees, model.num_feature), precision)
-    for fields in trees:
-        layout.add(fields)
-    columns, missing_goes_right, by_category = np.array(list(layout.readings), np.int64).reshape(-1, 3).T
-    baseline = header("base_scores")
     # A forest grows a tree for all margins at once, or as many trees for each.
     trees_per_margin = np.count_nonzero(header("class_id") <= 0)
     divisor = trees_per_margin if header("average_tree_output")[0] else 1
     head = Trees(
-        inputs=model.num_feature,
-        columns=columns,
-        fills=np.where(missing_goes_right, np.inf, -np.inf),
-        level_counts=layout.level_counts[columns] * by_category,
-        nodes=np.concatenate(layout.nodes),
-        roots=np.cumsum([0, *map(len, layout.nodes[:-1])]),
-        tables=np.concatenate(layout.tables) if by_category.any() else np.empty(0, np.uint32),
-        sides=np.frombuffer(b"".join(layout.table_starts), np.uint8),
-        leaves=np.concatenate(layout.leaves),
+        **laid_out(trees_of(model), model.num_feature, precision),
         first_margins=np.maximum(header("class_id"), 0),
-        baseline=baseline * divisor,
+        baseline=header("base_scores") * divisor,
         divisor=divisor,
     )
     return head, _LINKS[header("postprocessor")]
+
+
+def trees_of(model: treelite.Model) -> list[Fields]:
+    return [model.get_tree_accessor(number).get_field for number in range(model.num_tree)]
+
+
+def laid_out(trees: list[Fields], inputs: int, precision: Precision) -> dict[str, Any]:
+    """The fields of `Trees` that take a row to its leaves."""
+    layout = _Layout(_level_counts(trees, inputs), precision)
+    for fields in trees:
+        layout.add(fields)
+    columns, missing_goes_right, by_category = np.array(list(layout.readings), np.int64).reshape(-1, 3).T
+    return {
+        "inputs": inputs,
+        "columns": columns,
+        "fills": np.where(missing_goes_right, np.inf, -np.inf),
+        "level_counts": layout.level_counts[columns] * by_category,
+        "nodes": np.concatenate(layout.nodes),
+        "roots": np.cumsum([0, *map(len, layout.nodes[:-1])]),
+        "tables": np.concatenate(layout.tables) if by_category.any() else np.empty(0, np.uint32),
+        "sides": np.frombuffer(b"".join(layout.table_starts), np.uint8),
+        "leaves": np.concatenate(layout.leaves),
+    }
+
+
+def reachable_leaves(fields: Fields) -> Integers:
+    """A tree's leaves, without those that pruning cut off."""
+    order = _breadth_first(fields("cleft"), fields("cright"))
+    leaves: Integers = order[fields("node_type")[order] == _LEAF]
+    return leaves
 
 
 class _Layout:

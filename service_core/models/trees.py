@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from ..arrays import Floats, Integers
 from ..kernels import kernel
@@ -26,6 +26,9 @@ NODE = np.dtype([("threshold", np.float64), ("operand", np.uint32), ("left", np.
 
 LARGEST = float(np.finfo(np.float64).max)
 """Where a reading is capped, so that only a missing value is ever above this threshold."""
+
+NEAR_ZERO = float(np.float32(1e-35))
+"""LightGBM takes a value of at most this size for zero."""
 
 _WALKS = 256
 _MICROSECONDS_PER_STEP = 0.004
@@ -60,6 +63,8 @@ class Trees(Part):
     """For each tree, the first margin that its leaves are added to."""
     baseline: Vector
     divisor: float
+    zero_is_missing: Indices = Field(default_factory=lambda: np.empty(0, np.int64))
+    """The input columns in which zero means no value."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -68,6 +73,7 @@ class Trees(Part):
         require(len(self.columns) <= 3 * self.inputs, "a column is read in more than three ways")
         require(len(self.tables) in (0, len(self.nodes)), "each node needs one table")
         require_below(self.columns, self.inputs, "a column")
+        require_below(self.zero_is_missing, self.inputs, "a column")
         require_below(self.level_counts, max(len(self.sides), 1), "a count of levels")
         require_below(self.sides, 2, "a side")
         require_below(self.roots, len(self.nodes), "a root")
@@ -93,6 +99,8 @@ class Trees(Part):
         return len(self.roots) * steps * _MICROSECONDS_PER_STEP
 
     def apply(self, values: Floats) -> Floats:
+        if len(self.zero_is_missing):
+            values = _blank_zeros(values, self.zero_is_missing)
         readings, codes = _read(values, self.columns, self.fills, self.level_counts)
         return _add_leaves(
             readings,
@@ -126,6 +134,12 @@ def _are_sound(
             if not sound:
                 return False
     return True
+
+
+def _blank_zeros(values: Floats, columns: Integers) -> Floats:
+    blanked, chosen = values.copy(), values[:, columns]
+    blanked[:, columns] = np.where(np.abs(chosen) <= NEAR_ZERO, np.nan, chosen)
+    return blanked
 
 
 @kernel
