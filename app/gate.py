@@ -43,23 +43,25 @@ class Gate:
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
             await send(message)
 
-        refusal = self._guard.refusal(scope["path"], headers)
+        path = scope["path"]
+        refusal = self._guard.refusal(path, headers)
         try:
-            await (problem_response(refusal) if refusal else self._app)(scope, receive, send_with_id)
+            await (problem_response(path, refusal) if refusal else self._app)(scope, receive, send_with_id)
         except ClientDisconnect:
             status = _CLIENT_LEFT
         except Exception as error:
             log_crash(error, request_id=request_id.decode())
             if not status:
                 detail = f"this is our fault; the log has it under the request id {request_id.decode()}"
-                await problem_response(Problem("internal_error", detail), 500)(scope, receive, send_with_id)
+                crash = Problem("internal_error", detail)
+                await problem_response(path, crash, 500)(scope, receive, send_with_id)
         seconds = time.perf_counter() - began
         self._metrics.requests.labels(getattr(scope.get("route"), "name", "none"), status).observe(seconds)
         self._log.info(
             "request",
             request_id=request_id.decode(),
             method=scope["method"],
-            path=scope["path"],
+            path=path,
             status=status,
             ms=round(seconds * 1000, 2),
         )

@@ -8,7 +8,8 @@ from service_core.errors import Problem, quoted
 from .problems import Forbidden, NoKey
 from .settings import Settings, is_loopback
 
-_OPEN_PATHS = {"/health/live", "/health/ready", "/docs", "/openapi.json"}
+_PROBES = {"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready", "/ping", "/health"}
+_OPEN_PATHS = {*_PROBES, "/docs", "/openapi.json"}
 
 
 class Guard:

@@ -35,7 +35,7 @@ def create_app(settings: Settings, companion: AbstractAsyncContextManager[None] 
         with closing(Store(settings.data_dir)) as store:
             migrate(store)
             metrics.registry.register(JobMetrics(store))
-            shelf = Shelf(store, settings.cache_mb * 2**20)
+            shelf = Shelf(store, settings.cache_mb * 2**20, settings.upstreams())
             predicting = Predicting(settings, shelf, metrics, store.blobs.scratch_folder())
             with closing(JobQueue(store)) as queue:
                 async with companion or nullcontext(), _kept_fresh(shelf):

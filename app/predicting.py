@@ -1,13 +1,16 @@
 """The one path from a request's rows to its answer. Small work stays on the event loop; large leaves it."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Protocol, TypeVar
 
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter, move_on_after, to_thread
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
+from service_core.models.upstream.servers import CONNECTIONS
 from service_core.predictors.answers import Answer, Question
 from service_core.predictors.predictor import Served
 from service_core.tables.schema import Rows
@@ -20,6 +23,7 @@ Result = TypeVar("Result")
 _INLINE_MICROSECONDS = 1000
 # More threads would only queue for the GIL, ahead of the event loop.
 _THREADS = 2
+_MICROSECONDS_PER_CELL = 0.5
 
 
 class Predictors(Protocol):
@@ -44,6 +48,7 @@ class Predicting:
         self.metrics = metrics
         self.scratch = scratch
         self._threads = CapacityLimiter(_THREADS)
+        self._upstream_threads = defaultdict[str, CapacityLimiter](lambda: CapacityLimiter(CONNECTIONS))
 
     async def find(self, name: str, version: int | None) -> Served:
         return self.shelf.peek(name, version) or await run_in_threadpool(self.shelf.fetch, name, version)
@@ -58,6 +63,12 @@ class Predicting:
     ) -> Result:
         """`read` gives the request's `count` rows, and `write` puts the answer in the request's format."""
         served = await self.find(name, question.version)
+        if served.predictor.upstream():
+            # Only the waiting goes to the upstream's many threads.
+            cost = count * len(served.predictor.features) * _MICROSECONDS_PER_CELL
+            rows = await self.run(lambda: read(served), cost)
+            answer = await self.run_model(served, lambda: self.answer_now(served, rows, question))
+            return await self.run(lambda: write(served, answer), cost)
 
         def work() -> Result:
             return write(served, self.answer_now(served, read(served), question))
@@ -75,6 +86,15 @@ class Predicting:
         if microseconds < _INLINE_MICROSECONDS:
             return work()
         return await to_thread.run_sync(work, limiter=self._threads)
+
+    async def run_model(self, served: Served, work: Callable[[], Result]) -> Result:
+        """Long work that calls the model. Each upstream has its own threads, so it starves no other."""
+        if not (upstream := served.predictor.upstream()):
+            return await self.run(work, math.inf)
+        # This bounds the wait for a thread. Work that has one is not interrupted, and has its own time-outs.
+        with move_on_after(upstream.seconds):
+            return await to_thread.run_sync(work, limiter=self._upstream_threads[upstream.name])
+        raise upstream.too_slow()
 
 
 async def predicting_of(request: Request) -> Predicting:

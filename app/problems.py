@@ -14,6 +14,8 @@ from service_core.errors import Problem, quoted
 from service_core.logs import log_crash
 from service_core.shapes import Told, invalid_request
 
+from .protocols.failures import ERROR_SHAPES
+
 MEDIA_TYPE = "application/problem+json"
 
 
@@ -37,7 +39,9 @@ _STATUSES: dict[type[Problem], int] = {
     errors.Conflict: 409,
     errors.TooLarge: 413,
     errors.Invalid: 422,
+    errors.UpstreamFailed: 502,
     errors.Unavailable: 503,
+    errors.UpstreamSlow: 504,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
@@ -73,36 +77,42 @@ def documented(*kinds: type[Problem]) -> dict[int | str, dict[str, Any]]:
 
 
 def problem_response(
-    problem: Problem, status: int | None = None, headers: Mapping[str, str] | None = None
+    path: str, problem: Problem, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> Response:
+    """On another server's `path`, the error has that protocol's shape."""
     status = status or next(code for kind, code in _STATUSES.items() if isinstance(problem, kind))
     detail = problem.detail.encode(errors="replace").decode()
+    headers = headers or _HEADERS.get(status)
+    if shape := ERROR_SHAPES.get(path.lstrip("/").partition("/")[0]):
+        foreign = shape(status, f"{problem.code}: {detail}").model_dump_json()
+        return Response(foreign, 400 if status == 422 else status, headers, "application/json")
     body = ProblemDetails(title=HTTPStatus(status).phrase, status=status, code=problem.code, detail=detail)
-    return Response(body.model_dump_json(), status, headers or _HEADERS.get(status), MEDIA_TYPE)
+    return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(Problem)
-    async def ours(_: Request, problem: Problem) -> Response:
-        return problem_response(problem)
+    async def ours(request: Request, problem: Problem) -> Response:
+        return problem_response(request.scope["path"], problem)
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> Response:
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
         # The first step of each place says only "body" or "query".
-        return problem_response(
-            invalid_request([{**each, "loc": each["loc"][1:]} for each in error.errors()])
-        )
+        problem = invalid_request([{**each, "loc": each["loc"][1:]} for each in error.errors()])
+        return problem_response(request.scope["path"], problem)
 
     @app.exception_handler(HTTPException)
     async def routing(request: Request, error: HTTPException) -> Response:
         code = HTTPStatus(error.status_code).name.lower()
         detail = f"{request.method} {quoted(request.url.path)}: {error.detail.lower()}; see /docs"
-        return problem_response(Problem(code, detail), error.status_code, error.headers)
+        return problem_response(
+            request.scope["path"], Problem(code, detail), error.status_code, error.headers
+        )
 
     app.add_exception_handler(OSError, storage_failed)
 
 
-async def storage_failed(_: Request, error: Exception) -> Response:
+async def storage_failed(request: Request, error: Exception) -> Response:
     log_crash(error)
     detail = "the database or the disk is down or full, and nothing was changed; try again shortly"
-    return problem_response(errors.Unavailable("storage_unavailable", detail))
+    return problem_response(request.scope["path"], errors.Unavailable("storage_unavailable", detail))

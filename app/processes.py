@@ -56,7 +56,8 @@ def run_worker(settings: Settings) -> None:
         signal.signal(request_to_stop, lambda *_: stop.set())
     store = Store(settings.data_dir)
     migrate(store)
-    limits = Limits(settings.slots or cpu_count(), settings.job_seconds, settings.job_memory_mb)
+    slots = settings.slots or cpu_count()
+    limits = Limits(slots, settings.job_seconds, settings.job_memory_mb, settings.upstreams())
     supervisor = os.environ.get(_SUPERVISOR)
     work(store, limits, stop, wanted=lambda: supervisor in (None, str(os.getppid())))
     # The exit below skips multiprocessing's own removal of the fork server's socket.

@@ -17,6 +17,7 @@ from .guard import Guard
 from .metrics import Metrics
 from .predicting import Predicting
 from .problems import Forbidden, NoKey, ProblemDetails, answer_errors_as_problems, documented
+from .protocols import kserve, mlflow
 from .routes import descriptions, health, predictions
 from .settings import Settings
 
@@ -44,7 +45,8 @@ class Api(FastAPI):
         answer_errors_as_problems(self)
         # Routes are tried in order, so predictions come first.
         self.include_resources(predictions.router, descriptions.router)
-        self.include_router(health.router)
+        for router in (kserve.router, mlflow.router, health.router):
+            self.include_router(router)
 
     def include_resources(self, *routers: APIRouter) -> None:
         for router in routers:
@@ -64,7 +66,7 @@ class Api(FastAPI):
 
 
 def create_sidecar(settings: Settings, bundle: Path) -> Api:
-    shelf, metrics = LoneBundle(bundle.read_bytes(), settings.predictor), Metrics()
+    shelf, metrics = LoneBundle(bundle.read_bytes(), settings.predictor, settings.upstreams()), Metrics()
     settings = replace(settings, predictor=shelf.served.name)
 
     @asynccontextmanager

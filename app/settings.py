@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from service_core.models.upstream.servers import Upstreams, parse_upstreams
+
 _PREFIX = "GIVEORTAKE_"
 
 
@@ -39,6 +41,19 @@ class Settings:
     allow_pickle: Annotated[
         bool, _flag("allow-pickle", "Load uploaded pickles. Whoever can upload can then run any code.")
     ] = False
+    upstream: Annotated[
+        list[str] | None,
+        _flag("upstream", "A model server, by kserve_v2, kserve_v1 or mlflow.", metavar="NAME=PROTOCOL:URL"),
+    ] = None
+    upstream_key: Annotated[
+        list[str] | None, _flag("upstream-key", "A model server's bearer token.", metavar="NAME=KEY")
+    ] = None
+    upstream_seconds: Annotated[
+        float, _flag("upstream-seconds", "How long a model server may take over a batch.", min=0.01)
+    ] = 10
+    upstream_batch_rows: Annotated[
+        int, _flag("upstream-batch-rows", "The most rows in one call to a model server.", min=3)
+    ] = 1000
     max_upload_mb: Annotated[int, _flag("max-upload-mb", "The largest file.", min=1)] = 2048
     max_body_mb: Annotated[int, _flag("max-body-mb", "The largest JSON request.", min=1)] = 128
     cache_mb: Annotated[int, _flag("cache-mb", "Memory for loaded predictors.", min=1)] = 1024
@@ -53,7 +68,17 @@ class Settings:
 
     def as_environment(self) -> dict[str, str]:
         """The variables that give another process these settings."""
-        return {_PREFIX + name.upper(): str(value) for name, value in vars(self).items() if value is not None}
+        return {
+            _PREFIX + name.upper(): " ".join(value) if isinstance(value, list) else str(value)
+            for name, value in vars(self).items()
+            if value is not None
+        }
+
+    def upstreams(self) -> Upstreams:
+        """Each call gives new ones, with connections of their own."""
+        return parse_upstreams(
+            self.upstream or (), self.upstream_key or (), self.upstream_seconds, self.upstream_batch_rows
+        )
 
 
 def is_loopback(host: str) -> bool:

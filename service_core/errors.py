@@ -41,6 +41,14 @@ class Unavailable(Problem):
     """Nothing is wrong with the request; the operator has to act, or time has to pass."""
 
 
+class UpstreamFailed(Problem):
+    """The model server cannot be reached, or its answer cannot be used."""
+
+
+class UpstreamSlow(Problem):
+    """The model server did not answer in time."""
+
+
 @contextmanager
 def concerning(subject: str) -> Iterator[None]:
     """Say which of several inputs an error inside the block is about."""

@@ -22,6 +22,7 @@ def _with_settings(command: Callable[[Settings], None]) -> None:
         from service_core.logs import configure_logs
 
         settings = Settings(**flags)
+        _refuse_wrong_upstreams(settings)
         configure_logs(settings.log_level)
         command(settings)
 
@@ -68,6 +69,14 @@ def _sidecar(settings: Settings, bundle: Path) -> Any:
     except Problem as problem:
         typer.echo(f"{bundle}: {problem}", err=True)
         raise typer.Exit(1) from None
+
+
+def _refuse_wrong_upstreams(settings: Settings) -> None:
+    try:
+        settings.upstreams()
+    except Problem as problem:
+        typer.echo(problem, err=True)
+        raise typer.Exit(2) from None
 
 
 def _refuse_open_door(settings: Settings) -> None:

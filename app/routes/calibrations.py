@@ -22,6 +22,6 @@ async def calibrate(
     def make_plan(_: str) -> Plan:
         from service_core.analyses.calibration.plan import plan_calibration
 
-        return plan_calibration(asked, service.store)
+        return plan_calibration(asked, service.store, service.settings.upstreams())
 
     return await submission.start(waiting, asked.model_dump_json(), make_plan)

@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
+from ..models.upstream.servers import Upstreams
 from ..storage.blobs import Blobs
 from ..storage.jobs import Outcome
 from ..storage.models import StoredModel
@@ -19,6 +20,7 @@ class Workspace:
     blobs: Blobs
     folder: str
     """Where the job's product goes."""
+    upstreams: Upstreams = field(default_factory=dict)
 
 
 class Plan(BaseModel):

@@ -203,7 +203,10 @@ def source_of(choice: ModelChoice, models: dict[str, StoredModel]) -> Source:
             return FromPredictions(choice)
         case Probabilities():
             return FromProbabilities(choice)
-    raise Invalid("unknown_upstream", f"there is no upstream named {quoted(choice.upstream)}")
+    # That module imports this one.
+    from .upstream_source import FromUpstream
+
+    return FromUpstream(choice)
 
 
 def _only(task: Task, asked: Task | None, model: str) -> Task:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from ..errors import Problem
 from ..logs import log_crash
+from ..models.upstream.servers import Upstreams
 from ..storage.blobs import Blobs
 from ..storage.jobs import Failure, Outcome, work_folder
 
@@ -25,6 +26,7 @@ class Shard:
     """For the conclusion, the blobs that the other shards wrote."""
     blobs: Blobs
     memory_mb: int
+    upstreams: Upstreams
 
 
 def run_shard(shard: Shard) -> str | Outcome | Failure:
@@ -35,7 +37,7 @@ def run_shard(shard: Shard) -> str | Outcome | Failure:
     _confine(shard.memory_mb)
     try:
         plan = PLANS[shard.kind].model_validate_json(shard.plan)
-        workspace = Workspace(shard.blobs, shard.job_id)
+        workspace = Workspace(shard.blobs, shard.job_id, shard.upstreams)
         if shard.index is None:
             return plan.conclude([shard.blobs.get(key) for key in shard.earlier], workspace)
         return shard.blobs.put(work_folder(shard.job_id), plan.run_shard(shard.index, workspace))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from pebble import ProcessExpired, concurrent
 
+from ..models.upstream.servers import Upstreams
 from ..storage.jobs import Failure, Outcome
 from .child import Shard, out_of_memory, run_shard
 
@@ -24,6 +25,8 @@ class Limits:
     """How long a job's shards may run, added up. Waiting and downtime do not count."""
     memory_mb: int
     """For each shard's process."""
+    upstreams: Upstreams
+    """The only servers that a shard calls."""
 
 
 def start_fork_server() -> None:

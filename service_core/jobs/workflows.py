@@ -52,7 +52,7 @@ def register_workflows(store: Store, limits: Limits) -> None:
                 return None
             kind, plan, seconds_used = started
             began = time.monotonic()
-            work = Shard(job_id, kind, plan, index, earlier, store.blobs, limits.memory_mb)
+            work = Shard(job_id, kind, plan, index, earlier, store.blobs, limits.memory_mb, limits.upstreams)
             ending = await run_in_process(work, limits, seconds_used)
             await asyncio.to_thread(_record, store, job_id, ending, time.monotonic() - began)
             return ending if isinstance(ending, str) else None

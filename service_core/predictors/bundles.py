@@ -4,6 +4,7 @@ import io
 import zipfile
 
 from ..errors import Invalid, NotFound, quoted
+from ..models.upstream.servers import Upstreams
 from .predictor import Predictor, Served
 
 
@@ -17,9 +18,11 @@ def stamped(bundle: bytes, name: str, version: int) -> bytes:
 class LoneBundle:
     """A shelf that holds one downloaded bundle, for a process with no database."""
 
-    def __init__(self, bundle: bytes, name: str) -> None:
+    def __init__(self, bundle: bytes, name: str, upstreams: Upstreams) -> None:
         """An empty `name` keeps the bundle's own."""
-        predictor = Predictor.load(bundle)
+        predictor = Predictor.load(bundle, upstreams)
+        # Without its server, a sidecar could answer nothing.
+        predictor.upstream()
         with zipfile.ZipFile(io.BytesIO(bundle)) as archive:
             own_name, _, version = archive.comment.decode(errors="replace").partition(" ")
         if not version.isdecimal():

@@ -10,6 +10,8 @@ from pydantic import JsonValue, model_validator
 
 from ..models.given import check_outputs
 from ..models.kinds import Model
+from ..models.upstream.model import UpstreamModel
+from ..models.upstream.servers import Upstream, Upstreams
 from ..parts import Part, unpack
 from ..stats.conformal.rank import conformal_rank
 from ..tables.rows import RowReader
@@ -45,9 +47,11 @@ class Predictor(Part):
         return self
 
     @classmethod
-    def load(cls, bundle: bytes) -> Self:
+    def load(cls, bundle: bytes, upstreams: Upstreams | None = None) -> Self:
         """Check a bundle and load its kernels, so that the first request is as quick as the rest."""
         predictor = unpack(cls, bundle)
+        if isinstance(predictor.model, UpstreamModel):
+            predictor.model.connect(upstreams or {})
         if predictor.model.compiled:
             predictor.model.predict(Rows(np.zeros((1, len(predictor.features))), {}))
         return predictor
@@ -60,6 +64,15 @@ class Predictor(Part):
     def row_cost(self) -> float:
         """About how many microseconds a row takes."""
         return self.model.row_cost + 0.1 * (len(self.features) + self.calibration.outputs) + 1
+
+    def upstream(self) -> Upstream | None:
+        """The server that `answer` waits on, if any. Raises if it is not named, or its model has changed."""
+        return self.model.server() if self.model.kind == "upstream" else None
+
+    def example(self) -> Results:
+        """A result that shows the columns and their types, without asking the model."""
+        width = self.model.outputs
+        return self.calibration.results(np.full((1, width), 1 / width), Question())
 
     def answer(self, rows: Rows, question: Question) -> Answer:
         """The one way from rows to results. A row's result does not depend on the rows beside it."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cachetools import LRUCache
 
 from ..errors import NotFound
+from ..models.upstream.servers import Upstreams
 from ..predictors.predictor import Predictor, Served
 from . import versions
 from .store import Store
@@ -21,8 +22,9 @@ class _Loaded:
 class Shelf:
     """Bundles never change, so only what a name points to can go stale: `refresh` reads that again."""
 
-    def __init__(self, store: Store, max_bytes: int) -> None:
+    def __init__(self, store: Store, max_bytes: int, upstreams: Upstreams) -> None:
         self._store = store
+        self._upstreams = upstreams
         self._pointers: dict[tuple[str, int | None], Version] = {}
         # A bundle larger than the whole shelf is kept all the same, alone.
         self._bundles = LRUCache[str, _Loaded](max_bytes, lambda loaded: min(loaded.size, max_bytes))
@@ -71,7 +73,7 @@ class Shelf:
             if served := self._held(version):
                 return served
             bundle = self._store.blobs.get(version.blob)
-            predictor = Predictor.load(bundle)
+            predictor = Predictor.load(bundle, self._upstreams)
             with self._bundles_lock:
                 self._bundles[version.blob] = _Loaded(predictor, len(bundle))
         return Served(version.name, version.version, predictor)

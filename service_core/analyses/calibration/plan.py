@@ -6,8 +6,9 @@ from typing import ClassVar
 import polars as pl
 
 from ...errors import Invalid, quoted
-from ...models.choices import Stored
+from ...models.choices import Stored, Upstream
 from ...models.given import check_outputs
+from ...models.upstream.servers import Upstreams
 from ...parts import pack
 from ...predictors.answers import too_few_rows
 from ...predictors.calibrations import Intervals, Sets
@@ -20,6 +21,7 @@ from ...storage.store import Store
 from ...storage.versions import NewVersion
 from ..plan import Plan, Workspace
 from ..sources import Order, Source, source_of
+from ..upstream_source import named_upstream
 from .request import CalibrationRequest
 from .split import Split, split_rows
 
@@ -67,7 +69,9 @@ class CalibrationPlan(Plan):
         )
 
 
-def plan_calibration(request: CalibrationRequest, store: Store) -> CalibrationPlan:
+def plan_calibration(request: CalibrationRequest, store: Store, upstreams: Upstreams) -> CalibrationPlan:
+    if isinstance(request.model, Upstream):
+        named_upstream(request.model, upstreams)
     tables = {field: datasets.get(store, dataset_id).blob for field, dataset_id in request.datasets.items()}
     named = [request.model.artifact] if isinstance(request.model, Stored) else []
     stored = {model_id: models.get(store, model_id) for model_id in named}

@@ -1,0 +1,157 @@
+"""The bodies that MLflow's scoring server takes, read into a question and rows."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+import msgspec
+
+from service_core.errors import Invalid, listed, quoted
+from service_core.models.upstream.lax_json import nan_as_null, pieces
+from service_core.predictors.answers import Question
+from service_core.predictors.predictor import Served
+from service_core.tables.cells import MISSING_WORDS
+from service_core.tables.schema import Rows
+
+from ..bodies import decode
+from ..problems import Malformed
+from .requests import question_of
+
+
+class _Body(msgspec.Struct, forbid_unknown_fields=True):
+    dataframe_split: msgspec.Raw = msgspec.Raw()
+    dataframe_records: msgspec.Raw = msgspec.Raw()
+    instances: msgspec.Raw = msgspec.Raw()
+    inputs: msgspec.Raw = msgspec.Raw()
+    params: dict[str, Any] | None = None
+
+
+class _Split(msgspec.Struct, forbid_unknown_fields=True):
+    data: msgspec.Raw
+    columns: list[str | int] | None = None
+    index: msgspec.Raw = msgspec.Raw()
+
+
+_BODY, _SPLIT = msgspec.json.Decoder(_Body), msgspec.json.Decoder(_Split)
+_COLUMNS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_SHORT = object()
+_BYTES_PER_ROW = 16
+_OBJECT, _ARRAY, _MATRIX = (re.compile(opening) for opening in (rb"\{", rb"\[", rb"\[\s*\["))
+
+
+@dataclass(frozen=True)
+class Invocation:
+    question: Question
+    count: int
+    """Of the rows, roughly."""
+    read: Callable[[Served], Rows]
+
+
+def parse_json(body: bytes, query: Mapping[str, str]) -> Invocation:
+    parsed: _Body = decode(nan_as_null(body), _BODY)
+    if len(given := [key for key in _READERS if len(getattr(parsed, key))]) != 1:
+        raise Invalid(
+            "invalid_request",
+            f"the body needs exactly one of {listed(_READERS)}, and has {listed(given) or 'none'}",
+        )
+    key, text = given[0], getattr(parsed, given[0])
+
+    def read(served: Served) -> Rows:
+        return served.predictor.reader.read(_READERS[key](text, key, len(served.predictor.features)))
+
+    return Invocation(question_of({**query, **(parsed.params or {})}), 1 + len(text) // _BYTES_PER_ROW, read)
+
+
+def parse_csv(body: bytes, query: Mapping[str, str]) -> Invocation:
+    """As pandas writes it. Nothing is guessed, as it is for a dataset, so each line has its result."""
+
+    def read(served: Served) -> Rows:
+        missing = MISSING_WORDS.difference(*(feature.levels for feature in served.predictor.features))
+        lines = filter(
+            None, csv.reader(io.TextIOWrapper(io.BytesIO(body), "utf-8-sig", newline=""), strict=True)
+        )
+        try:
+            names = next(lines, [])
+            rows = ([None if cell in missing else cell for cell in line] for line in lines)
+            return served.predictor.reader.read(_named(names, rows))
+        except (csv.Error, UnicodeError) as error:
+            raise Malformed("malformed_body", f"the body must be CSV in UTF-8 ({error})") from None
+
+    return Invocation(question_of(query), 1 + len(body) // _BYTES_PER_ROW, read)
+
+
+def parse_parquet(body: bytes, query: Mapping[str, str], scratch: Path | None) -> Invocation:
+    from service_core.tables.frames import frame_rows
+    from service_core.tables.options import ReadOptions
+    from service_core.tables.reading import read_table
+
+    question = question_of(query)
+    with NamedTemporaryFile(dir=scratch) as file:
+        (path := Path(file.name)).write_bytes(body)
+        frame = read_table(path, ReadOptions()).frame
+    return Invocation(question, frame.height, lambda served: frame_rows(frame, served.predictor.features))
+
+
+def _items(text: msgspec.Raw, name: str) -> Iterator[Any]:
+    try:
+        for piece in pieces(text):
+            yield from piece
+    except (ValueError, RecursionError) as error:
+        raise Invalid("invalid_request", f"{name} cannot be read: {error}") from None
+
+
+def _split(text: msgspec.Raw, key: str, _: int) -> Iterable[Any]:
+    split: _Split = decode(text, _SPLIT, key)
+    rows = _items(split.data, f"{key}.data")
+    # pandas numbers the columns of a frame that has no names.
+    if split.columns is None or split.columns == list(range(len(split.columns))):
+        return rows
+    return _named([str(name) for name in split.columns], rows)
+
+
+def _tensors(text: msgspec.Raw, key: str, width: int) -> Iterable[Any]:
+    """Rows; the values of one row or of one column; an object of columns; or one tensor under any name."""
+    if _OBJECT.match(text):
+        columns: dict[str, msgspec.Raw] = decode(text, _COLUMNS, key)
+        if not any(map(_ARRAY.match, columns.values())):
+            return [decode(text)]
+        if len(columns) > 1 or not any(map(_MATRIX.match, columns.values())):
+            cells = (_items(column, f"{key}.{name}") for name, column in columns.items())
+            return _named(list(columns), map(list, zip_longest(*cells, fillvalue=_SHORT)))
+        (text,) = columns.values()
+    items = _items(text, key)
+    if (first := next(items, _SHORT)) is _SHORT:
+        return []
+    items = chain([first], items)
+    if isinstance(first, list | dict):
+        return items
+    return zip(items) if width == 1 else [list(items)]
+
+
+def _named(names: list[str], rows: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    if not 0 < len(set(names)) == len(names):
+        raise Invalid(
+            "invalid_request", f"the columns need different names, and have {listed(names) or 'none'}"
+        )
+    for index, row in enumerate(rows):
+        if type(row) is not list or len(row) != len(names) or _SHORT in row:
+            shown = [cell for cell in row if cell is not _SHORT] if type(row) is list else row
+            raise Invalid(
+                "invalid_row",
+                f"row {index} is {quoted(shown)}, but needs a value for each of {listed(names)}",
+            )
+        yield dict(zip(names, row, strict=True))
+
+
+_READERS: dict[str, Callable[[msgspec.Raw, str, int], Iterable[Any]]] = {
+    "dataframe_split": _split,
+    "dataframe_records": lambda text, key, _: _items(text, key),
+    "instances": _tensors,
+    "inputs": _tensors,
+}
