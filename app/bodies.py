@@ -1,18 +1,18 @@
 """Reading requests' bodies, within their limits."""
 
-import shutil
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager, closing
+import re
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
 
 from service_core.errors import Invalid, TooLarge, listed
 
@@ -20,17 +20,19 @@ from .predicting import predicting_of
 from .problems import Malformed
 
 _MAX_REQUEST_MB = 8
+_OPENING_BYTES = 2**16
+_FORM = "multipart/form-data"
+_FIELD_NAME = re.compile(rb'(?i);\s*name="?([^";\n]*)')
 _FILE = {"type": "string", "format": "binary"}
+FILE_UPLOADS = {
+    "application/octet-stream": {"schema": _FILE},
+    _FORM: {"schema": {"type": "object", "required": ["file"], "properties": {"file": _FILE}}},
+}
 FILE_BODY = {
     "requestBody": {
         "required": True,
         "description": "The file, as the body or the multipart field `file`. Its content tells its format.",
-        "content": {
-            "application/octet-stream": {"schema": _FILE},
-            "multipart/form-data": {
-                "schema": {"type": "object", "required": ["file"], "properties": {"file": _FILE}}
-            },
-        },
+        "content": FILE_UPLOADS,
     }
 }
 
@@ -38,20 +40,38 @@ Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 ANY_JSON = msgspec.json.Decoder()
 
 
-async def read_body(request: Request, megabytes: int) -> bytes:
-    return b"".join([chunk async for chunk in _chunks(request, megabytes)])
+async def read_body(request: Request, megabytes: int, chunks: AsyncIterator[bytes] | None = None) -> bytes:
+    """`chunks` is the whole body, if `peek` has begun to read it."""
+    return b"".join([chunk async for chunk in _limited(request, megabytes, chunks)])
+
+
+async def peek(request: Request, megabytes: int) -> tuple[bytes, AsyncIterator[bytes] | None]:
+    """A short body and None; or the opening of a longer one, and all of its chunks."""
+    if int(request.headers.get("content-length", 0)) > megabytes * 2**20:
+        raise _too_large(megabytes)
+    opening, stream = b"", request.stream()
+    async for chunk in stream:
+        if len(opening := opening + chunk) > _OPENING_BYTES:
+            return opening[:_OPENING_BYTES], replayed(opening, stream)
+    return opening, None
+
+
+async def replayed(opening: bytes, rest: AsyncIterator[bytes] | None = None) -> AsyncIterator[bytes]:
+    yield opening
+    if rest:
+        async for chunk in rest:
+            yield chunk
 
 
 @asynccontextmanager
-async def uploaded_file(request: Request) -> AsyncIterator[Path]:
+async def uploaded_file(request: Request, chunks: AsyncIterator[bytes] | None = None) -> AsyncIterator[Path]:
     """The body or its multipart field `file`, streamed to a file that lasts as long as the block."""
     predicting = await predicting_of(request)
-    chunks = _chunks(request, predicting.settings.max_upload_mb)
+    chunks = _limited(request, predicting.settings.max_upload_mb, chunks)
     with NamedTemporaryFile(dir=predicting.scratch) as scratch:
         with (path := Path(scratch.name)).open("wb") as file:
-            if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-                with closing((await _file_field(request, chunks)).file) as field:
-                    await run_in_threadpool(shutil.copyfileobj, field, file)
+            if (content_type := request.headers.get("content-type", "")).lower().startswith(_FORM):
+                await _copy_file_field(content_type, chunks, file)
             else:
                 async for chunk in chunks:
                     await run_in_threadpool(file.write, chunk)
@@ -105,28 +125,63 @@ class _ReadRequest(Request):
         return self._decoded
 
 
-async def _chunks(request: Request, megabytes: int) -> AsyncGenerator[bytes]:
+async def _limited(
+    request: Request, megabytes: int, chunks: AsyncIterator[bytes] | None
+) -> AsyncIterator[bytes]:
     limit, size = megabytes * 2**20, 0
-    if int(request.headers.get("content-length", 0)) <= limit:
-        async for chunk in request.stream():
-            if (size := size + len(chunk)) > limit:
-                break
-            yield chunk
-        else:
-            return
-    raise TooLarge("body_too_large", f"the body is over the limit of {megabytes:,} MB; send less at a time")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise _too_large(megabytes)
+    async for chunk in chunks or request.stream():
+        if (size := size + len(chunk)) > limit:
+            raise _too_large(megabytes)
+        yield chunk
 
 
-async def _file_field(request: Request, chunks: AsyncGenerator[bytes]) -> UploadFile:
+def _too_large(megabytes: int) -> TooLarge:
+    return TooLarge("body_too_large", f"the body is over the limit of {megabytes:,} MB; send less at a time")
+
+
+async def _copy_file_field(content_type: str, chunks: AsyncIterator[bytes], file: BinaryIO) -> None:
+    """Starlette's parser would first spool the field to the system's temporary folder."""
+    headers, names, ended = bytearray(), list[str](), False
+
+    def on_headers_finished() -> None:
+        name = _FIELD_NAME.search(headers)
+        names.append(name[1].decode(errors="replace") if name else "")
+        headers.clear()
+        if names != ["file"]:
+            raise _wrong_fields(names)
+
+    def on_end() -> None:
+        nonlocal ended
+        ended = True
+
+    if not (boundary := parse_options_header(content_type)[1].get(b"boundary")):
+        raise Malformed("malformed_form", "the Content-Type of a multipart body must name its boundary")
     try:
-        form = await MultiPartParser(request.headers, chunks, max_files=1).parse()
-    except MultiPartException as error:
-        raise Malformed("malformed_form", f"the multipart body cannot be read: {error.message}") from None
-    if isinstance(field := form.get("file"), UploadFile) and len(form) == 1:
-        return field
-    await form.close()
-    raise Invalid(
+        parser = MultipartParser(
+            boundary,
+            {
+                "on_header_value": lambda chunk, start, end: headers.extend(chunk[start:end]),
+                "on_header_end": lambda: headers.extend(b"\n"),
+                "on_headers_finished": on_headers_finished,
+                "on_part_data": lambda chunk, start, end: file.writelines([chunk[start:end]]),
+                "on_end": on_end,
+            },
+        )
+        async for chunk in chunks:
+            await run_in_threadpool(parser.write, chunk)
+    except FormParserError as error:
+        raise Malformed("malformed_form", f"the multipart body cannot be read: {error}") from None
+    if not ended:
+        raise Malformed("malformed_form", "the multipart body ends before its last boundary")
+    if not names:
+        raise _wrong_fields(names)
+
+
+def _wrong_fields(names: list[str]) -> Invalid:
+    return Invalid(
         "invalid_request",
         'the form must have one field, a file named "file" (curl -F file=@PATH), '
-        f"and has {listed(form) or 'none'}; options go in the query string",
+        f"and has {listed(names) or 'none'}; options go in the query string",
     )

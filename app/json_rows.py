@@ -3,6 +3,7 @@
 One call that decodes or encodes a large request would hold the GIL throughout, and stall every small one.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -20,6 +21,9 @@ from .bodies import ANY_JSON, decode
 
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+# A list of objects is a file, and so is a CSV header like `[id],[price]`.
+_OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*(\{|\[\s*[\[\]"\d-]|$)')
+_JSON_LINES = re.compile(rb"\}[ \t\r]*\n\s*\{")
 _BYTES_PER_MICROSECOND = 500
 _RESULTS_AT_ONCE = 500
 
@@ -31,6 +35,11 @@ class JsonRequest:
     question: Question
     rows: list[msgspec.Raw]
     """Not yet decoded."""
+
+    @staticmethod
+    def begins(opening: bytes) -> bool:
+        """Whether a body that begins so is meant as one, rightly or not, and is no file of rows."""
+        return bool(_OPENING.match(opening)) and not (b"\n" in opening and _JSON_LINES.search(opening))
 
     @staticmethod
     def cost(body: bytes) -> float:
@@ -51,9 +60,9 @@ class JsonRequest:
         return cls(question, decode(rows, _ITEMS, "rows"))
 
     def read(self, served: Served) -> Rows:
-        return served.predictor.reader.read(self._decoded())
+        return served.predictor.reader.read(self.decoded())
 
-    def _decoded(self) -> Iterator[Any]:
+    def decoded(self) -> Iterator[Any]:
         for index, row in enumerate(self.rows):
             try:
                 yield ANY_JSON.decode(row)

@@ -1,20 +1,26 @@
 """/predictors/{name}/predict"""
 
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import ConfigDict
 
 from service_core.errors import Conflict, NotFound, TooLarge
 from service_core.predictors.answers import Answer, Guarantee, Question
 from service_core.predictors.predictor import Served
 from service_core.shapes import Notice, Told
+from service_core.tables.options import FileFormat
 from service_core.tables.schema import Label
 
-from ..bodies import DirectRoute, read_body
+from ..bodies import FILE_UPLOADS, DirectRoute, peek, read_body, replayed, uploaded_file
+from ..downloads import FILE_CONTENT, accepted
 from ..json_rows import JsonRequest, encode, results_as_json
 from ..predicting import predicting_of
 from ..problems import Malformed, documented
+from ..queries import PARAMETERS, BatchQuestion
 
 router = APIRouter(prefix="/predictors", tags=["predictors"], route_class=DirectRoute)
 
@@ -66,10 +72,14 @@ class Prediction(Told):
 
 
 _INPUTS: dict[str, Any] = {
-    "parameters": [{"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}],
+    "parameters": [
+        {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}},
+        *PARAMETERS,
+    ],
     "requestBody": {
         "required": True,
-        "content": {"application/json": {"schema": PredictionRequest.model_json_schema()}},
+        "description": "Rows as JSON, or a table as the body or the multipart field `file`.",
+        "content": {"application/json": {"schema": PredictionRequest.model_json_schema()}, **FILE_UPLOADS},
     },
 }
 
@@ -77,14 +87,26 @@ _INPUTS: dict[str, Any] = {
 @router.post(
     "/{name}/predict",
     response_model=Prediction,
-    responses=documented(Malformed, NotFound, Conflict, TooLarge),
+    responses={200: {"content": FILE_CONTENT}, **documented(Malformed, NotFound, Conflict, TooLarge)},
     openapi_extra=_INPUTS,
 )
 async def predict(request: Request) -> Response:
-    """An interval or a set for each row, at any confidence."""
+    """An interval or a set for each row, at any confidence. `Accept` chooses the answer's format."""
     predicting = await predicting_of(request)
-    body = await read_body(request, predicting.settings.max_body_mb)
+    settings, form = predicting.settings, accepted(request.headers.get("accept", ""))
+    body, chunks = await peek(request, max(settings.max_body_mb, settings.max_upload_mb))
+    if not JsonRequest.begins(body):
+        question = BatchQuestion.parse(request.query_params)
+        async with uploaded_file(request, chunks or replayed(body)) as file:
+            return await _answer_batch(request, question, file, form)
+    if chunks:
+        body = await read_body(request, settings.max_body_mb, chunks)
     asked = await predicting.run(lambda: JsonRequest.parse(body), JsonRequest.cost(body))
+    if form not in (None, "json") or request.scope["query_string"]:
+        question = BatchQuestion.parse(request.query_params, asked.question)
+        if form not in (None, "json") or question.keep:
+            return await _answer_batch(request, question, asked, form)
+        asked = JsonRequest(question, asked.rows)
 
     def write(served: Served, answer: Answer) -> Response:
         prediction = {
@@ -99,3 +121,13 @@ async def predict(request: Request) -> Response:
 
     name = request.path_params["name"]
     return await predicting.answer(name, asked.question, len(asked.rows), asked.read, write)
+
+
+async def _answer_batch(
+    request: Request, question: BatchQuestion, table: Path | JsonRequest, form: FileFormat | None
+) -> Response:
+    # Loading Polars takes a while, so it is not left to the event loop.
+    await run_in_threadpool(import_module, "..batches", __package__)
+    from ..batches import answer_batch
+
+    return await answer_batch(request, question, table, form)

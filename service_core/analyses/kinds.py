@@ -3,5 +3,6 @@
 from .calibration.plan import CalibrationPlan
 from .importing import ImportPlan
 from .plan import Plan
+from .scoring.plan import ScoringPlan
 
-PLANS: dict[str, type[Plan]] = {plan.kind: plan for plan in (CalibrationPlan, ImportPlan)}
+PLANS: dict[str, type[Plan]] = {plan.kind: plan for plan in (CalibrationPlan, ImportPlan, ScoringPlan)}

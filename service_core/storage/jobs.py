@@ -11,6 +11,7 @@ from pydantic import BaseModel, JsonValue
 from ..errors import Conflict, quoted
 from ..shapes import Told
 from . import layout, records
+from .datasets import NewDataset
 from .layout import holds, jobs
 from .models import NewModel
 from .store import Store
@@ -45,7 +46,7 @@ class Outcome(BaseModel):
     """What a job made. The product is published in the transaction that marks the job as succeeded."""
 
     result: dict[str, JsonValue]
-    product: NewVersion | NewModel
+    product: NewVersion | NewModel | NewDataset | None = None
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ def count_shard(store: Store, job_id: str, seconds: float) -> None:
 def succeed(store: Store, job_id: str, outcome: Outcome) -> None:
     with store.writing() as connection:
         if _end(connection, job_id, status="succeeded", done=jobs.c.total):
-            result = outcome.product.publish(connection) | outcome.result
+            result = (outcome.product.publish(connection) if outcome.product else {}) | outcome.result
             connection.execute(jobs.update().where(jobs.c.id == job_id).values(result=result))
 
 

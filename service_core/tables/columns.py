@@ -31,7 +31,7 @@ def settle_columns(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, list
         column.name: "category" for column in grid.frame if column.dtype in (pl.Categorical, pl.Enum)
     }
     chosen |= {find_column(name, names): kind for name, kind in options.column_types.items()}
-    columns = [_as_chosen(_widen(column), chosen.get(column.name)) for column in grid.frame]
+    columns = [_as_chosen(widen(column), chosen.get(column.name)) for column in grid.frame]
     texts = {column.name: Spellings(column, grid) for column in columns if column.dtype == pl.String}
 
     habit = DecimalHabit.of(grid, texts.values(), options.decimal)
@@ -71,10 +71,11 @@ _WIDENINGS: dict[type | UnionType, Callable[[pl.Series], pl.Series]] = {
 }
 
 
-def _widen(column: pl.Series) -> pl.Series:
-    for dtypes, widen in _WIDENINGS.items():
+def widen(column: pl.Series) -> pl.Series:
+    """The column as one of the types that a table holds. Text stays text."""
+    for dtypes, widening in _WIDENINGS.items():
         if isinstance(column.dtype, dtypes):
-            return widen(column)
+            return widening(column)
     raise Invalid(
         "nested_value" if column.dtype.is_nested() else "invalid_value",
         f"column {quoted(column.name)} holds {column.dtype.base_type()} values, but a cell holds one number, "

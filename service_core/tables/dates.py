@@ -43,17 +43,22 @@ _TRIAL_SIZE = 50
 def parse_dates(spellings: Spellings, order: DateOrder | None) -> pl.Series:
     """Times in UTC, and null where a text is not one. With no `order`, the column has to prove its own."""
     texts = spellings.values
-    certain = _parse(texts, _CERTAIN)
-    if order is not None:
-        return certain.fill_null(_parse(texts, _BY_ORDER[order]))
-    best, other = sorted((_parse(texts, shapes) for shapes in _BY_ORDER.values()), key=pl.Series.null_count)
-    if best.null_count() == other.null_count() and (differs := best != other).any():
+    order = order or proved_order(spellings) or "day_first"
+    return _parse(texts, _CERTAIN).fill_null(_parse(texts, _BY_ORDER[order]))
+
+
+def proved_order(spellings: Spellings) -> DateOrder | None:
+    """The order under which more of the texts are dates, or None if it makes no difference."""
+    day_first, month_first = (_parse(spellings.values, shapes) for shapes in _BY_ORDER.values())
+    if day_first.count() != month_first.count():
+        return "day_first" if day_first.count() > month_first.count() else "month_first"
+    if (differs := day_first != month_first).any():
         raise Invalid(
             "ambiguous_date",
             f"{spellings.first_cell(differs)} may have the day or the month first; "
             "set date_order=day_first or date_order=month_first",
         )
-    return certain.fill_null(best)
+    return None
 
 
 def _parse(texts: pl.Series, shapes: Shapes) -> pl.Series:

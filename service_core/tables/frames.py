@@ -11,6 +11,7 @@ from ..errors import Invalid, listed
 from .cells import Unseen, spelling
 from .rows import FeatureReader, unseen_spellings
 from .schema import ColumnType, Feature, Rows, find_column, matching_name
+from .spellings import only
 from .wording import near_miss
 
 
@@ -35,18 +36,27 @@ def frame_rows(frame: pl.DataFrame, features: Sequence[Feature]) -> Rows:
     """What `RowReader.read` gives for the same rows, whichever types this frame's columns were given."""
     values = np.empty((frame.height, len(features)))
     unseen: dict[int, Unseen] = {position: {} for position in range(len(features))}
-    for position, name in enumerate(_own_names(frame, features)):
+    for position, name in enumerate(own_names(frame.columns, features)):
         values[:, position] = _read(frame[name], FeatureReader(features[position]), unseen[position])
     return Rows(values, unseen_spellings(unseen))
 
 
 def json_rows(frame: pl.DataFrame) -> list[dict[str, JsonValue]]:
     """The rows as they were understood. Times are in ISO form and UTC, and NaN or an infinity is null."""
-    floats = pl.col(pl.Float64)
-    return frame.with_columns(
-        pl.when(floats.is_finite()).then(floats).name.keep(),
-        pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.f").str.strip_suffix("T00:00:00"),
-    ).to_dicts()
+    return pl.DataFrame([as_printed(finite_or_null(column)) for column in frame]).to_dicts()
+
+
+def finite_or_null(column: pl.Series) -> pl.Series:
+    return only(column, column.is_finite()) if column.dtype.is_float() else column
+
+
+def as_printed(column: pl.Series) -> pl.Series:
+    """Values that JSON and CSV have no type for, as text."""
+    if isinstance(column.dtype, pl.Datetime) and not column.dtype.time_zone:
+        return column.dt.to_string("%Y-%m-%dT%H:%M:%S%.f").str.strip_suffix("T00:00:00")
+    if column.dtype in (pl.Datetime, pl.Duration):
+        return column.dt.to_string("iso:strict")
+    return column.bin.encode("hex") if column.dtype == pl.Binary else column
 
 
 def _describe(column: pl.Series) -> Feature:
@@ -60,10 +70,10 @@ def _describe(column: pl.Series) -> Feature:
     return Feature(name=column.name, type=kind, low=low, high=high)
 
 
-def _own_names(frame: pl.DataFrame, features: Sequence[Feature]) -> list[str]:
-    """The frame's spelling of each feature's name."""
-    present, wanted = set(frame.columns), {feature.name for feature in features}
-    spare = [name for name in frame.columns if name not in wanted]
+def own_names(columns: Sequence[str], features: Sequence[Feature]) -> list[str]:
+    """A table's spelling of each feature's name."""
+    present, wanted = set(columns), {feature.name for feature in features}
+    spare = [name for name in columns if name not in wanted]
     found = [
         name if (name := feature.name) in present else matching_name(name, spare) for feature in features
     ]

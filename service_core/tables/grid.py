@@ -31,9 +31,14 @@ class Grid:
         return f"{self.locate(row)}, column {quoted(name)}: {quoted(self.frame[name][row])}"
 
 
-def column_names(written: Sequence[str]) -> list[str]:
+def tidy_names(written: Sequence[str]) -> list[str]:
     """The names as a header has them, tidied. A column without one is named for its position."""
-    names = [" ".join(tidy(name).splitlines()) or f"column_{index}" for index, name in enumerate(written)]
+    return [" ".join(tidy(name).splitlines()) or f"column_{index}" for index, name in enumerate(written)]
+
+
+def column_names(written: Sequence[str]) -> list[str]:
+    """The tidied names, if a frame can have them."""
+    names = tidy_names(written)
     if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
         raise Invalid(
             "duplicate_column", f"more than one column is named {listed(repeated)}; give each its own name"

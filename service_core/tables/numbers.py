@@ -66,15 +66,14 @@ class DecimalHabit:
 
     @classmethod
     def of(cls, grid: Grid, columns: Iterable[Spellings], named: DecimalMark | None) -> "DecimalHabit":
-        proved = {mark for column in columns if (mark := _proved_mark(column.values))}
+        proved = {mark for column in columns if (mark := proved_mark(column.values))}
         if any(dtype.is_float() for dtype in grid.frame.dtypes):
             proved.add("point")
         return cls(named, frozenset(proved), grid.suggests_decimal_comma)
 
     def parse(self, spellings: Spellings, unit: str | None = None) -> pl.Series:
         """The numbers, and null where a text is not one."""
-        texts = _bare(spellings.values, unit)
-        mark = self.named or _proved_mark(texts) or self._likely_mark(texts)
+        texts, mark = _bare(spellings.values, unit), self.mark(spellings, unit)
         numbers = _NOTATIONS[mark or "point"].parse(texts)
         if mark is None and (differs := numbers != _NOTATIONS["comma"].parse(texts)).any():
             raise Invalid(
@@ -83,6 +82,9 @@ class DecimalHabit:
                 "set decimal=point or decimal=comma",
             )
         return numbers
+
+    def mark(self, spellings: Spellings, unit: str | None) -> DecimalMark | None:
+        return self.named or proved_mark(texts := _bare(spellings.values, unit)) or self._likely_mark(texts)
 
     def _likely_mark(self, texts: pl.Series) -> DecimalMark | None:
         if len(self.proved) == 1:
@@ -113,7 +115,12 @@ def _bare(texts: pl.Series, unit: str | None) -> pl.Series:
     return texts.str.replace(r"^(?:−(.*)|\(([0-9.,' ]+)\))$", "-${1}${2}")
 
 
-def _proved_mark(texts: pl.Series) -> DecimalMark | None:
+def shows_mark(texts: pl.Series) -> pl.Series:
+    """Whether the decimal mark matters to each."""
+    return texts.str.contains("[.,]")
+
+
+def proved_mark(texts: pl.Series) -> DecimalMark | None:
     """The mark under which more of `texts` are numbers, unless too few are for it to mean anything."""
     if not texts.str.contains("[.,][0-9]").any():
         return None

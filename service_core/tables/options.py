@@ -10,6 +10,7 @@ from .schema import ColumnType
 
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day_first", "month_first"]
+FileFormat = Literal["csv", "json", "parquet", "arrow", "arrow_stream"]
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
 

@@ -1,7 +1,8 @@
 """Reads a file into a table. The format is told by the content, never by the name."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,22 +11,45 @@ import polars as pl
 from ..errors import Invalid, listed
 from ..shapes import Notice
 from .columns import settle_columns
-from .formats.columnar import read_arrow_file, read_arrow_stream, read_parquet
+from .formats.columnar import (
+    open_arrow_file,
+    open_arrow_stream,
+    open_parquet,
+    read_arrow_file,
+    read_arrow_stream,
+    read_parquet,
+)
 from .formats.delimited import read_delimited
-from .formats.documents import read_json
+from .formats.delimited_pieces import open_delimited
+from .formats.documents import open_json, read_json
 from .formats.margins import unlabelled_totals
 from .formats.text import open_text
 from .frames import column_type, nan_as_null
-from .grid import Grid
-from .options import ReadOptions
+from .grid import Grid, by_index
+from .options import FileFormat, ReadOptions
+from .pieces import Pieces
 from .schema import Column
 
 _FORMATS = "send CSV, TSV, Parquet, Arrow, JSON or JSON Lines"
 _OPENING_SIZE = 4096
-_BINARY_READERS: dict[bytes, Callable[[Path], Grid]] = {
-    b"PAR1": read_parquet,
-    b"ARROW1": read_arrow_file,
-    b"\xff\xff\xff\xff": read_arrow_stream,
+_SIGNATURES: dict[bytes, FileFormat] = {
+    b"PAR1": "parquet",
+    b"ARROW1": "arrow",
+    b"\xff\xff\xff\xff": "arrow_stream",
+}
+_READERS: dict[FileFormat, Callable[[Path, ReadOptions], Grid]] = {
+    "csv": read_delimited,
+    "json": read_json,
+    "parquet": lambda path, _: read_parquet(path),
+    "arrow": lambda path, _: read_arrow_file(path),
+    "arrow_stream": lambda path, _: read_arrow_stream(path),
+}
+_OPENERS: dict[FileFormat, Callable[[Path, ReadOptions], Pieces]] = {
+    "csv": open_delimited,
+    "json": open_json,
+    "parquet": lambda path, _: open_parquet(path),
+    "arrow": lambda path, _: open_arrow_file(path),
+    "arrow_stream": lambda path, _: open_arrow_stream(path),
 }
 _REFUSED = {
     rb"PK\x03\x04": "an Excel workbook or a zip archive",
@@ -56,32 +80,48 @@ class Table:
 
 def read_table(path: Path, options: ReadOptions) -> Table:
     """The same data gives the same table from every format."""
-    try:
-        grid = _read_grid(path, options)
+    with noticing_damage():
+        grid = _READERS[format_of(path, options)](path, options)
         if grid.frame.is_empty():
             names = f", only the column names {listed(grid.frame.columns)}" if grid.frame.width else ""
             raise Invalid("empty_table", f"the file has no rows{names}")
         frame, warnings = settle_columns(grid, options)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, UnicodeError) as error:
-        cause = str(error).partition("\n")[0].replace(str(path), "the file")[:200]
-        raise Invalid("damaged_file", f"the file is damaged or cut short ({cause})") from None
     columns = [Column(name=c.name, type=column_type(c), missing=nan_as_null(c).null_count()) for c in frame]
     return Table(frame, columns, [*grid.warnings, *warnings, *unlabelled_totals(frame, grid.locate)])
 
 
-def _read_grid(path: Path, options: ReadOptions) -> Grid:
+def open_table(path: Path, options: ReadOptions) -> Pieces:
+    with noticing_damage():
+        return _OPENERS[format_of(path, options)](path, options)
+
+
+@contextmanager
+def noticing_damage(sound_rows: int = 0) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, UnicodeError, OSError) as error:
+        # Polars raises OSError for what it cannot unpack, but only the system's own have a number.
+        if isinstance(error, OSError) and error.errno:
+            raise
+        cause = re.sub(r"(?<![\w/])/\S+", "the file", str(error).partition("\n")[0])[:200]
+        place = f" at or after {by_index(sound_rows)}" if sound_rows else ""
+        raise Invalid("damaged_file", f"the file is damaged or cut short{place} ({cause})") from None
+
+
+def format_of(path: Path, options: ReadOptions) -> FileFormat:
+    """Delimited text is `csv`, whatever its separator."""
     with path.open("rb") as file:
         opening = file.read(_OPENING_SIZE)
-    for signature, read in _BINARY_READERS.items():
+    for signature, form in _SIGNATURES.items():
         if opening.startswith(signature):
-            return read(path)
+            return form
     for signature, description in _REFUSED.items():
         if re.match(signature, opening):
             raise Invalid("unsupported_format", f"the file is {description}; {_FORMATS}")
-    return _read_text(path, options)
+    return _text_format(path, options)
 
 
-def _read_text(path: Path, options: ReadOptions) -> Grid:
+def _text_format(path: Path, options: ReadOptions) -> FileFormat:
     with open_text(path, options.encoding) as file:
         opening = file.read(_OPENING_SIZE)
     if not opening:
@@ -91,5 +131,4 @@ def _read_text(path: Path, options: ReadOptions) -> Grid:
             "unsupported_format",
             f"the file is not text; {_FORMATS}, or name the encoding, such as encoding=utf-16-le",
         )
-    read = read_json if _JSON_OPENING.match(opening) else read_delimited
-    return read(path, options)
+    return "json" if _JSON_OPENING.match(opening) else "csv"

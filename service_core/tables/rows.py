@@ -13,6 +13,7 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..errors import Invalid, listed, quoted
 from ..shapes import Notice
+from .cautions import Caution
 from .cells import EPOCH, BadCell, Levels, Unseen, number, seconds, spelling
 from .schema import Feature, Rows, matching_name
 from .wording import counted, near_miss
@@ -44,7 +45,8 @@ class FeatureReader:
                 return self._levels.code(cell, unseen)
             return self.read_usual(cell)
         except BadCell as fault:
-            raise Invalid("invalid_value", f"{self._place(row)}: {quoted(cell)} {fault}") from None
+            place = f"row {row}, column {quoted(self.feature.name)}"
+            raise Invalid("invalid_value", f"{place}: {quoted(cell)} {fault}") from None
 
     def caution(self, values: Floats, rows: Integers, unseen: Sequence[str]) -> Notice:
         """The warning about `rows`, at which `values` are unfamiliar."""
@@ -56,12 +58,7 @@ class FeatureReader:
             code = "outside_training_range"
             value, low, high = (self._shown(end or 0.0) for end in (first, feature.low, feature.high))
             fault = f"{value} is far outside the training range, {low} to {high}"
-        return Notice(
-            code=code, message=f"{self._place(rows[0])}: {fault} ({counted(len(rows), 'row')} like this)"
-        )
-
-    def _place(self, row: int) -> str:
-        return f"row {row}, column {quoted(self.feature.name)}"
+        return Caution(code, feature.name, int(rows[0]), fault, len(rows)).notice()
 
     def _shown(self, value: float) -> str:
         if self.feature.type == "datetime":

@@ -33,10 +33,12 @@ class Spellings:
         """How many rows hold one of the `chosen` values."""
         return int(self._counts.filter(chosen).sum()) if chosen.any() else 0
 
+    def first_row(self, chosen: pl.Series) -> int:
+        return self._column.index_of(self._written.filter(chosen)[0]) or 0
+
     def first_cell(self, chosen: pl.Series) -> str:
         """The start of a sentence about the first cell that holds one of the `chosen` values."""
-        row = self._column.index_of(self._written.filter(chosen)[0])
-        return self._grid.cell(row or 0, self.name)
+        return self._grid.cell(self.first_row(chosen), self.name)
 
     def spread(self, meanings: pl.Series) -> pl.Series:
         """The whole column, with each value replaced by its meaning."""

@@ -5,43 +5,31 @@ slower, but takes more of what people save and can say on which line a fault lie
 """
 
 import csv
-import re
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from ...errors import Invalid, quoted
-from ..cells import tidy
 from ..grid import Grid, column_names
 from ..limits import check_size, most_rows
 from ..numbers import plain_number_type
 from ..options import ReadOptions
 from ..schema import loose_name
-from ..wording import counted
-from .layout import Layout, find_layout, records
+from .layout import Layout, fitted_cells, read_layout, records
 from .margins import trim_margins
 from .text import is_utf8, open_text
 
-_HEAD_CHARACTERS = 2**20
-
 
 def read_delimited(path: Path, options: ReadOptions) -> Grid:
-    with open_text(path, options.encoding) as file:
-        head = file.readlines(_HEAD_CHARACTERS)
-        line_ends = file.newlines or ()
-    layout = find_layout(head, options)
-    check_size(0, len(layout.header.cells))
+    layout, quirky = read_layout(path, options)
     names = column_names(layout.header.cells)
-
-    # Polars would misread these without complaint.
-    quirky = "\r" in line_ends or re.search(f'[\n{layout.separator}] +"', "".join(head))
     frame = None
     if is_utf8(options.encoding) and not quirky:
         frame = _read_if_well_formed(path, layout, names, options)
     if frame is None:
-        with TemporaryDirectory() as folder:
+        # The system's temporary folder may be memory, or read-only.
+        with TemporaryDirectory(dir=path.parent) as folder:
             _rewrite(path, rewritten := Path(folder, "table.csv"), layout, options.encoding)
             frame = _read(rewritten, layout, names, options)
     return trim_margins(_grid(frame, layout), layout)
@@ -119,22 +107,13 @@ def _has_short_line(path: Path, layout: Layout) -> bool:
 def _rewrite(path: Path, target: Path, layout: Layout, encoding: str) -> None:
     """Write the file again as strict UTF-8 CSV, with every record on the line where it was."""
     header = layout.header
-    width, named = len(header.cells), max(header.filled) + 1
     with open_text(path, encoding) as lines, target.open("w", encoding="utf-8", newline="") as file:
         file.write("\n" * header.last_line)
         writer = csv.writer(file, delimiter=layout.separator, lineterminator="\n")
-        for line, _, cells in records(lines, layout.separator, strict=True):
-            if line <= header.last_line:
-                continue
-            check_size(line - header.last_line, width)
-            if len(cells) != width and any(map(tidy, cells if len(cells) < named else cells[width:])):
-                raise Invalid(
-                    "ragged_row",
-                    f"line {line} has {counted(len(cells), 'cell')}, but the header on line "
-                    f"{header.first_line} has {named}: {quoted(layout.separator.join(cells))}; a cell that "
-                    f"holds {quoted(layout.separator)} needs quotes, and an empty cell needs its separator",
-                )
-            writer.writerow(cells[:width] + [""] * (width - len(cells)))
+        for record in records(lines, layout.separator, strict=True):
+            if record.first_line > header.last_line:
+                check_size(record.first_line - header.last_line, len(header.cells))
+                writer.writerow(fitted_cells(record, layout))
 
 
 def _grid(frame: pl.DataFrame, layout: Layout) -> Grid:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -10,16 +10,19 @@ from typing import Any
 
 import polars as pl
 
-from ...errors import Invalid, quoted
+from ...errors import Invalid, TooLarge, listed, quoted
 from ..cells import spelling
 from ..grid import Grid, by_index, column_names
 from ..limits import check_size
 from ..options import ReadOptions
-from ..schema import loose_name
+from ..pieces import Pieces, as_grids
+from ..schema import loose_name, matching_name
+from ..wording import near_miss
 from .text import open_text
 
 Row = dict[str, Any]
 
+_MOST_MB = 128
 _SHAPES = 'send a list of objects, {"rows": [...]}, or one object on each line'
 _NEXT_DOCUMENT = re.compile(r"\S")
 _DTYPES: dict[frozenset[type], type[pl.DataType]] = {
@@ -33,23 +36,60 @@ _DTYPES: dict[frozenset[type], type[pl.DataType]] = {
 
 def read_json(path: Path, options: ReadOptions) -> Grid:
     """A key that a row leaves out is a missing value."""
-    with open_text(path, options.encoding) as file:
-        rows = _rows(list(_documents(file.read())))
-    keys = list(dict.fromkeys(chain.from_iterable(rows)))
-    check_size(len(rows), len(keys))
-    cells = _cells_by_key(rows, keys)
+    cells = _cells(_documents(path, options))
     return Grid(pl.DataFrame(list(map(_column, column_names(list(cells)), cells.values()))))
 
 
-def _documents(text: str) -> Iterator[Any]:
+def open_json(path: Path, options: ReadOptions) -> Pieces:
+    """JSON is read whole, so it has a lower limit."""
+    if path.stat().st_size > _MOST_MB * 2**20:
+        raise TooLarge("table_too_large", f"a JSON file may have {_MOST_MB} MB; send CSV, Parquet or Arrow")
+    match documents := _documents(path, options):
+        case [{"rows": list(), **others}] if others:
+            raise Invalid(
+                "invalid_request", f"a file holds only rows; put {listed(others)} in the query string"
+            )
+    cells = list(_cells(documents).items())
+
+    def read(positions: Sequence[int]) -> Iterator[Grid]:
+        return as_grids([pl.DataFrame([_column(*cells[position]) for position in positions])])
+
+    return Pieces([name for name, _ in cells], read)
+
+
+def picked_columns(rows: Iterable[Any], wanted: Sequence[str], order: Sequence[str]) -> pl.DataFrame:
+    """Some columns of a request's rows, which are objects, or arrays of the columns in `order`."""
+    cells: dict[str, list[Any]] = {name: [] for name in column_names(list(dict.fromkeys(wanted)))}
+    for index, given in enumerate(rows):
+        row = given if isinstance(given, dict) else dict(zip(order, given, strict=True))
+        for name, column in cells.items():
+            if (key := name if name in row else matching_name(name, row)) is None:
+                fault = f"has no column {quoted(name)}{near_miss(name, row)}"
+                raise Invalid("missing_column", f"keep: row {index} {fault}")
+            column.append(row[key])
+    return pl.DataFrame([_column(name, column) for name, column in cells.items()])
+
+
+def _cells(documents: list[Any]) -> dict[str, list[Any]]:
+    rows = _rows(documents)
+    keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    check_size(len(rows), len(keys))
+    return _cells_by_key(rows, keys)
+
+
+def _documents(path: Path, options: ReadOptions) -> list[Any]:
+    with open_text(path, options.encoding) as file:
+        text, documents = file.read(), []
     # Unlike faster decoders, this one takes the NaN that Python itself writes for a missing number.
-    decoder, end = json.JSONDecoder(strict=False), 0
+    # The hook is Python code, in which other threads get their turn.
+    decoder, end = json.JSONDecoder(strict=False, object_hook=lambda row: row), 0
     while start := _NEXT_DOCUMENT.search(text, end):
         try:
             document, end = decoder.raw_decode(text, start.start())
         except (ValueError, RecursionError) as error:
             raise Invalid("invalid_json", f"the file is not valid JSON ({error})") from None
-        yield document
+        documents.append(document)
+    return documents
 
 
 def _rows(documents: list[Any]) -> list[Row]:

@@ -6,14 +6,20 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
-from ...errors import Invalid, listed
+from ...errors import Invalid, listed, quoted
 from ...shapes import Notice
 from ..cells import tidy
+from ..limits import check_size
 from ..options import SEPARATORS, ReadOptions
+from ..wording import counted
+from .text import open_text
 
+_HEAD_CHARACTERS = 2**20
 _SAMPLE_RECORDS = 200
 _FIGURE = re.compile(r"[+-]?[.,]?\d[\d.,:/ T+-]*([eE][+-]?\d+)?")
 
@@ -43,18 +49,26 @@ class Layout:
     """The first rows below the header that are not empty."""
     warnings: tuple[Notice, ...]
 
+    @cached_property
+    def named(self) -> int:
+        """How many columns there are up to the last that has a name."""
+        return max(self.header.filled) + 1
+
 
 def is_figure(cell: str) -> bool:
     return _FIGURE.fullmatch(tidy(cell)) is not None
 
 
-def records(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[Record]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 1
+def records(
+    lines: Iterable[str], separator: str, *, strict: bool, start: int = 1, trim: bool = True
+) -> Iterator[Record]:
+    """`start` is the first line's number. With `trim`, spaces before a cell are dropped."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=trim, strict=strict)
+    line = start
     try:
         for cells in reader:
-            yield Record(line, reader.line_num, cells)
-            line = reader.line_num + 1
+            yield Record(line, start + reader.line_num - 1, cells)
+            line = start + reader.line_num
     except csv.Error as error:
         raise Invalid(
             "invalid_csv",
@@ -63,8 +77,32 @@ def records(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[R
         ) from None
 
 
-def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
-    """The layout that the file's first `lines` show."""
+def fitted_cells(record: Record, layout: Layout) -> list[str]:
+    """A cell for each column. Only empty cells are added or dropped."""
+    cells, header = record.cells, layout.header
+    if len(cells) == (width := len(header.cells)):
+        return cells
+    if any(map(tidy, cells if len(cells) < layout.named else cells[width:])):
+        raise Invalid(
+            "ragged_row",
+            f"line {record.first_line} has {counted(len(cells), 'cell')}, but the header on line "
+            f"{header.first_line} has {layout.named}: {quoted(layout.separator.join(cells))}; a cell that "
+            f"holds {quoted(layout.separator)} needs quotes, and an empty cell needs its separator",
+        )
+    return cells[:width] + [""] * (width - len(cells))
+
+
+def read_layout(path: Path, options: ReadOptions) -> tuple[Layout, bool]:
+    """The layout that the first lines show, and whether Polars would misread them without complaint."""
+    with open_text(path, options.encoding) as file:
+        head = file.readlines(_HEAD_CHARACTERS)
+        line_ends = file.newlines or ()
+    layout = _find_layout(head, options)
+    check_size(0, len(layout.header.cells))
+    return layout, "\r" in line_ends or bool(re.search(f'[\n{layout.separator}] +"', "".join(head)))
+
+
+def _find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
     choices = [SEPARATORS[options.separator]] if options.separator else SEPARATORS.values()
     samples = {separator: _sample(lines, separator, options.header_line or 1) for separator in choices}
     separator = max(samples, key=lambda separator: _regularity(samples[separator]))

@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -23,5 +23,13 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
         raise Invalid(
             "wrong_encoding",
             f"the file is not {encoding.upper()} text; save it as UTF-8, or name its encoding, "
-            "such as encoding=windows-1252 or encoding=utf-16",
+            f"such as encoding=windows-1252 or encoding=utf-16{_first_fault(path, encoding)}",
         ) from None
+
+
+def _first_fault(path: Path, encoding: str) -> str:
+    with suppress(UnicodeError), path.open(encoding=encoding, errors="replace") as file:
+        for number, line in enumerate(file, 1):
+            if "\ufffd" in line:
+                return f" (see line {number})"
+    return ""

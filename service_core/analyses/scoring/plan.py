@@ -1,0 +1,68 @@
+"""Scoring as a job: a piece of the dataset is read, answered and written before the next."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from ...errors import Unavailable
+from ...predictors.batches import Batch, check_kept
+from ...predictors.predictor import Predictor, Served
+from ...storage import datasets, versions
+from ...storage.datasets import NewDataset
+from ...storage.jobs import Outcome
+from ...storage.shelf import Shelf
+from ...storage.store import Store
+from ...tables.features import Piece, read_features
+from ...tables.options import ReadOptions
+from ...tables.reading import open_table
+from ..plan import Plan, Workspace
+from .request import ScoringRequest
+
+
+class ScoringPlan(Plan):
+    kind: ClassVar[str] = "scoring"
+    request: ScoringRequest
+    version: int
+    bundle: str
+    """The job's own copy, which outlives the predictor."""
+    table: str
+
+    def conclude(self, shards: Sequence[bytes], workspace: Workspace) -> Outcome:
+        request, blobs = self.request, workspace.blobs
+        predictor = Predictor.load(blobs.get(self.bundle), workspace.upstreams)
+        served = Served(request.predictor, self.version, predictor)
+        batch = Batch(served, request, lambda rows: predictor.answer(rows, request))
+        pieces = batch.cut(_pieces(blobs.path(self.table), predictor, request))
+        scored = NewDataset.write(map(batch.score, pieces), blobs, workspace.folder)
+        summary = batch.summary()
+        return Outcome(
+            product=scored.model_copy(update={"warnings": summary.warnings}),
+            result=summary.model_dump(mode="json"),
+        )
+
+
+def plan_scoring(request: ScoringRequest, store: Store, shelf: Shelf, folder: str) -> ScoringPlan:
+    dataset = datasets.get(store, request.dataset)
+    version = versions.get(store, request.predictor, request.version)
+    try:
+        bundle = store.blobs.put(folder, store.blobs.get(version.blob))
+        predictor = shelf.fetch(version.name, version.version).predictor
+    except (Unavailable, FileNotFoundError):
+        # If it has just been deleted, say that.
+        versions.get(store, version.name, version.version)
+        raise
+    predictor.upstream()
+    first = next(_pieces(store.blobs.path(dataset.blob), predictor, request))
+    check_kept(first.kept.columns, predictor.example())
+    return ScoringPlan(
+        request=request,
+        version=version.version,
+        bundle=bundle,
+        table=dataset.blob,
+        datasets=(dataset.id,),
+        size=dataset.rows * len(predictor.features),
+    )
+
+
+def _pieces(file: Path, predictor: Predictor, request: ScoringRequest) -> Iterator[Piece]:
+    return read_features(open_table(file, ReadOptions()), predictor.features, request.keep, ReadOptions())

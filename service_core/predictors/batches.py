@@ -1,0 +1,85 @@
+"""One question about a table of any length, answered a piece at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ..errors import Invalid, listed
+from ..shapes import Notice, Told
+from ..tables.cautions import Tally, counting_from
+from ..tables.features import Piece
+from ..tables.frames import finite_or_null
+from ..tables.schema import Rows
+from .answers import Answer, Guarantee, Question
+from .predictor import Served
+
+_PIECE_MICROSECONDS = 100_000
+_FEWEST_ROWS = 1024
+
+
+class Summary(Told):
+    """All of an answer but its results."""
+
+    predictor: str
+    version: int
+    confidence: float
+    guarantee: Guarantee
+    rows: int
+    warnings: list[Notice]
+
+
+class Batch:
+    def __init__(self, served: Served, question: Question, answer: Callable[[Rows], Answer]) -> None:
+        self._served, self._question, self._answer = served, question, answer
+        self._rows = 0
+        self._tally = Tally()
+        self._guarantees: set[Guarantee] = set()
+
+    def cut(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        """The same rows, in pieces that even a slow model is soon done with."""
+        size = max(int(_PIECE_MICROSECONDS / self._served.predictor.row_cost), _FEWEST_ROWS)
+        for piece in pieces:
+            yield Piece(piece.rows.take(slice(size)), piece.kept[:size], piece.warnings)
+            for start in range(size, len(piece.rows), size):
+                yield Piece(piece.rows.take(part := slice(start, start + size)), piece.kept[part])
+
+    def score(self, piece: Piece) -> pl.DataFrame:
+        """The kept columns and the results of the next rows. An unbounded end is null."""
+        with counting_from(self._rows):
+            answer = self._answer(piece.rows)
+        check_kept(piece.kept.columns, answer.results)
+        self._tally.add([*piece.warnings, *answer.warnings], self._rows)
+        self._rows += len(piece.rows)
+        self._guarantees.add(answer.guarantee)
+        return pl.DataFrame([*piece.kept, *(_column(*result) for result in answer.results.items())])
+
+    def summary(self) -> Summary:
+        """Of the pieces so far, with the weakest guarantee that any of them had."""
+        return Summary(
+            predictor=self._served.name,
+            version=self._served.version,
+            confidence=self._question.confidence,
+            guarantee=min(self._guarantees, key=lambda guarantee: guarantee.coverage),
+            rows=self._rows,
+            warnings=self._tally.notices(),
+        )
+
+
+def check_kept(kept: Iterable[str], results: Iterable[str]) -> None:
+    if both := sorted(set(kept) & set(results)):
+        raise Invalid(
+            "duplicate_column", f"keep: the results have a column {listed(both)} too; rename it in the table"
+        )
+
+
+def _column(name: str, cells: NDArray[Any] | list[Any]) -> pl.Series:
+    if isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype != object:
+        return finite_or_null(pl.Series(name, cells))
+    # By way of JSON, because Polars builds a Series for each cell of a list of lists.
+    text = msgspec.json.encode(cells if isinstance(cells, list) else cells.tolist(), enc_hook=vars).decode()
+    column: pl.Series = pl.Series([text]).str.json_decode(infer_schema_length=None)[0]
+    return column.alias(name)

@@ -1,0 +1,79 @@
+"""A delimited file, a block of lines at a time. Cells stay text, and only empty lines are left out.
+
+Polars reads a block in which each line is one whole record, and the `csv` module reads any other.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from io import StringIO
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+import polars as pl
+
+from ..grid import Grid
+from ..options import ReadOptions
+from ..pieces import Pieces
+from .layout import Layout, fitted_cells, read_layout, records
+from .text import open_text
+
+_BLOCK_CHARACTERS = 2**21
+
+
+def open_delimited(path: Path, options: ReadOptions) -> Pieces:
+    layout, _ = read_layout(path, options)
+
+    def read(positions: Sequence[int]) -> Iterator[Grid]:
+        with open_text(path, options.encoding) as file:
+            line = sum(1 for _ in islice(file, layout.header.last_line)) + 1
+            while block := file.read(_BLOCK_CHARACTERS) + file.readline():
+                frame, lines, line = _plain(block, line, layout) or _by_record(block, file, line, layout)
+                yield _grid([frame.to_series(position) for position in positions], lines, layout)
+        yield _grid([pl.Series(str(position), dtype=pl.String) for position in positions], [], layout)
+
+    return Pieces(layout.header.cells, read, layout.warnings, [record.cells for record in layout.sample])
+
+
+# The cells, the line on which each row starts, and the line that comes next.
+_Block = tuple[pl.DataFrame, Sequence[int], int]
+
+
+def _plain(block: str, first_line: int, layout: Layout) -> _Block | None:
+    content, separator = block.encode(), layout.separator
+    lines = pl.read_lines(content).to_series()
+    if '"' in block:
+        cell = f'("([^"]|"")*"|[^"{separator}]*)'
+        if not lines.str.contains(f"^{cell}([{separator}]{cell})*$").all():
+            return None
+        lines = lines.str.replace_all('"[^"]*"', "")
+    if (lines.str.count_matches(separator, literal=True) != len(layout.header.cells) - 1).any():
+        return None
+    # Polars would skip empty lines at the start, and take some first characters for a compressed file.
+    header = separator.join(schema := _schema(layout)).encode()
+    frame = pl.read_csv(b"%b\n%b" % (header, content), separator=separator, schema=schema)
+    return frame, range(first_line, first_line + frame.height), first_line + frame.height
+
+
+def _by_record(block: str, file: TextIO, first_line: int, layout: Layout) -> _Block:
+    """Reads on into `file` if the block ends inside a quoted cell."""
+    own = StringIO(block).readlines()
+    padded = re.search(f'(?m)(^|[{layout.separator}]) +"', block) is not None
+    rows, lines = [], []
+    for record in records(chain(own, file), layout.separator, strict=True, start=first_line, trim=padded):
+        # In a file of one column, an empty line is how a missing value is written.
+        if len(record.cells) > 1 or record.filled or len(layout.header.cells) == 1:
+            rows.append(fitted_cells(record, layout))
+            lines.append(record.first_line)
+        if record.last_line >= first_line + len(own) - 1:
+            break
+    return pl.DataFrame(rows, _schema(layout), orient="row"), lines, record.last_line + 1
+
+
+def _schema(layout: Layout) -> dict[str, pl.DataType]:
+    return {str(position): pl.String() for position in range(len(layout.header.cells))}
+
+
+def _grid(columns: list[pl.Series], lines: Sequence[int], layout: Layout) -> Grid:
+    frame = pl.DataFrame(columns).select(pl.when(pl.all() != "").then(pl.all()))
+    return Grid(frame, lambda row: f"line {lines[row]}", suggests_decimal_comma=layout.separator == ";")
