@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 import treelite.sklearn
-from sklearn import ensemble, linear_model, tree
+from scipy.sparse import issparse
+from sklearn import discriminant_analysis, ensemble, linear_model, svm, tree
+from sklearn._loss.link import LogLink
 from sklearn.base import is_classifier
 
 from ..arrays import Floats
@@ -14,9 +16,9 @@ from .links import LINKS, Link
 from .model import CompiledModel, FittedModel, Head, ScikitLearnModel
 from .saved_estimator import Estimator, SavedEstimator, agree, answers_of, spaced_rows
 from .steps import Step
-from .tree_reading import NotCompilable, read_trees
+from .tree_reading import NotCompilable, Precision, read_trees
 
-_COMPARED_ROWS = 2_000
+COMPARED_ROWS = 2_000
 
 
 def model_of(
@@ -30,7 +32,7 @@ def model_of(
         "learned": estimator.classes_ if class_count else [0],
     }
     try:
-        head, link = compile_estimator(estimator, spaced_rows(encoded, _COMPARED_ROWS).copy())
+        head, link = compile_estimator(estimator, spaced_rows(encoded, COMPARED_ROWS).copy())
     except NotCompilable as reason:
         saved = SavedEstimator.of(estimator, encoded)
         return ScikitLearnModel(estimator=saved, why_not_compiled=str(reason), **shared)
@@ -39,69 +41,90 @@ def model_of(
 
 def compile_estimator(estimator: Estimator, values: Floats) -> tuple[Head, Link]:
     """A head and link that give the estimator's answers on `values`, or `NotCompilable`."""
-    if type(estimator) not in _COMPILERS:
-        raise NotCompilable(f"{type(estimator).__name__} is neither a linear model nor made of trees")
-    head, link = _COMPILERS[type(estimator)](estimator)
+    head, link = head_of(estimator)
     if not agree(LINKS[link](head.apply(values)), answers_of(estimator, values)):
         raise NotCompilable("the compiled model gave other answers than the original")
     return head, link
 
 
-def _weights(estimator: Estimator) -> Linear:
-    weights = np.atleast_2d(estimator.coef_)
-    return Linear(weights=weights, intercepts=np.full(len(weights), estimator.intercept_))
+def head_of(estimator: Estimator) -> tuple[Head, Link]:
+    """What should give the estimator's answers. Nothing has compared the two yet."""
+    if type(estimator) in _LINEAR:
+        weights = np.atleast_2d(estimator.coef_.toarray() if issparse(estimator.coef_) else estimator.coef_)
+        head = Linear(weights=weights, intercepts=np.full(len(weights), estimator.intercept_))
+        return head, _LINEAR[type(estimator)](estimator)
+    model, precision = trees_of(estimator)
+    return read_trees(model, precision=precision)
 
 
-def _linear(estimator: Estimator) -> tuple[Head, Link]:
-    return _weights(estimator), "identity"
+def trees_of(estimator: Estimator) -> tuple[treelite.Model, Precision]:
+    name = type(estimator).__name__
+    if type(estimator) not in _TREES:
+        raise NotCompilable(f"{name} is neither a linear model nor a tree, a forest or gradient boosting")
+    precision = _TREES[type(estimator)]
+    if precision is np.float32 and getattr(estimator, "is_categorical_", None) is not None:
+        raise NotCompilable(f"Treelite cannot read the splits on categories of a {name}")
+    whole = _as_forest(estimator) if isinstance(estimator, tree.BaseDecisionTree) else estimator
+    try:
+        return treelite.sklearn.import_model(whole), precision
+    except Exception as error:  # It reads private attributes, so a newer scikit-learn can fail it in any way.
+        raise NotCompilable(f"Treelite cannot read this {name} ({error})") from error
 
 
-def _poisson(estimator: Estimator) -> tuple[Head, Link]:
-    return _weights(estimator), "exponential"
-
-
-def _logistic(estimator: Estimator) -> tuple[Head, Link]:
-    return _weights(estimator), "sigmoid" if len(estimator.classes_) == 2 else "softmax"
-
-
-def _boosting(estimator: Estimator) -> tuple[Head, Link]:
-    return read_trees(_through_treelite(estimator), precision=np.float64)
-
-
-def _forest(estimator: Estimator) -> tuple[Head, Link]:
-    return read_trees(_through_treelite(estimator), precision=np.float32)
-
-
-def _lone_tree(estimator: Estimator) -> tuple[Head, Link]:
+def _as_forest(lone_tree: Estimator) -> Estimator:
     # Treelite reads only ensembles.
     forest = (
-        ensemble.RandomForestClassifier if is_classifier(estimator) else ensemble.RandomForestRegressor
+        ensemble.RandomForestClassifier if is_classifier(lone_tree) else ensemble.RandomForestRegressor
     )(1)
-    fitted = {name: value for name, value in vars(estimator).items() if name.endswith("_")}
-    vars(forest).update(fitted, estimators_=[estimator])
-    return _forest(forest)
+    fitted = {name: value for name, value in vars(lone_tree).items() if name.endswith("_")}
+    vars(forest).update(fitted, estimators_=[lone_tree])
+    return forest
 
 
-def _through_treelite(estimator: Estimator) -> treelite.Model:
-    try:
-        return treelite.sklearn.import_model(estimator)
-    except Exception as error:  # It reads private attributes, so a newer scikit-learn can fail it in any way.
-        raise NotCompilable(f"Treelite cannot read this {type(estimator).__name__} ({error})") from error
+def _identity(_: Estimator) -> Link:
+    return "identity"
 
 
-_COMPILERS: dict[type, Callable[[Estimator], tuple[Head, Link]]] = {
-    linear_model.LinearRegression: _linear,
-    linear_model.Ridge: _linear,
-    linear_model.Lasso: _linear,
-    linear_model.ElasticNet: _linear,
-    linear_model.PoissonRegressor: _poisson,
+def _generalised(estimator: Estimator) -> Link:
+    return "exponential" if isinstance(estimator._base_loss.link, LogLink) else "identity"
+
+
+def _logistic(estimator: Estimator) -> Link:
+    return "sigmoid" if len(estimator.classes_) == 2 else "softmax"
+
+
+def _descended(estimator: Estimator) -> Link:
+    if estimator.loss != "log_loss" or len(estimator.classes_) > 2:
+        raise NotCompilable("SGDClassifier compiles only with `log_loss` and two classes")
+    return "sigmoid"
+
+
+_LEAST_SQUARES_AND_KIN = """
+    ARDRegression BayesianRidge ElasticNet ElasticNetCV HuberRegressor Lars LarsCV Lasso LassoCV LassoLars
+    LassoLarsCV LassoLarsIC LinearRegression OrthogonalMatchingPursuit OrthogonalMatchingPursuitCV
+    QuantileRegressor Ridge RidgeCV SGDRegressor TheilSenRegressor"""
+_LINEAR: dict[type, Callable[[Estimator], Link]] = {
+    **{getattr(linear_model, name): _identity for name in _LEAST_SQUARES_AND_KIN.split()},
+    svm.LinearSVR: _identity,
+    linear_model.GammaRegressor: _generalised,
+    linear_model.PoissonRegressor: _generalised,
+    linear_model.TweedieRegressor: _generalised,
     linear_model.LogisticRegression: _logistic,
-    tree.DecisionTreeRegressor: _lone_tree,
-    tree.DecisionTreeClassifier: _lone_tree,
-    ensemble.RandomForestRegressor: _forest,
-    ensemble.RandomForestClassifier: _forest,
-    ensemble.ExtraTreesRegressor: _forest,
-    ensemble.ExtraTreesClassifier: _forest,
-    ensemble.HistGradientBoostingRegressor: _boosting,
-    ensemble.HistGradientBoostingClassifier: _boosting,
+    linear_model.LogisticRegressionCV: _logistic,
+    discriminant_analysis.LinearDiscriminantAnalysis: _logistic,
+    linear_model.SGDClassifier: _descended,
+}
+_TREES: dict[type, Precision] = {
+    tree.DecisionTreeRegressor: np.float32,
+    tree.DecisionTreeClassifier: np.float32,
+    tree.ExtraTreeRegressor: np.float32,
+    tree.ExtraTreeClassifier: np.float32,
+    ensemble.RandomForestRegressor: np.float32,
+    ensemble.RandomForestClassifier: np.float32,
+    ensemble.ExtraTreesRegressor: np.float32,
+    ensemble.ExtraTreesClassifier: np.float32,
+    ensemble.GradientBoostingRegressor: np.float32,
+    ensemble.GradientBoostingClassifier: np.float32,
+    ensemble.HistGradientBoostingRegressor: np.float64,
+    ensemble.HistGradientBoostingClassifier: np.float64,
 }

@@ -24,7 +24,7 @@ _MICROSECONDS_PER_CELL = 0.002
 Head = Annotated[Linear | Trees, Field(discriminator="kind")]
 
 
-class _EncodedModel(Part):
+class EncodedModel(Part):
     inputs: Width
     """How many features a row has."""
     steps: tuple[Step, ...]
@@ -43,7 +43,10 @@ class _EncodedModel(Part):
         return self._row_cost
 
     def predict(self, rows: Rows) -> Floats:
-        """[rows, outputs]. A row's answer is the same, to the last bit, alone or in any batch."""
+        """[rows, outputs]; NaN for a row that the model cannot take.
+
+        A row's answer is the same alone or in any batch: to the last bit if compiled, or else to rounding.
+        """
         values, block = rows.values, self._block
         if values.shape[1:] != (self.inputs,):
             raise ValueError(f"the model reads {self.inputs} features, and the rows are {values.shape}")
@@ -81,12 +84,14 @@ class _EncodedModel(Part):
         self._row_cost = (sum(widths) + self.outputs) * _MICROSECONDS_PER_CELL + cost
 
 
-class CompiledModel(_EncodedModel):
+class CompiledModel(EncodedModel):
     """Plain arrays, which answer the same under any version of scikit-learn, or none."""
 
     kind: Literal["compiled"] = "compiled"
     head: Head
     link: Link
+    refuses_gaps: bool = False
+    """Whether the head stands for trees that have no way for a missing value to go."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -104,10 +109,13 @@ class CompiledModel(_EncodedModel):
         return None
 
     def _answer(self, encoded: Floats) -> Floats:
-        return LINKS[self.link](self.head.apply(encoded))
+        answers = LINKS[self.link](self.head.apply(encoded))
+        if self.refuses_gaps:
+            answers[np.isnan(encoded).any(axis=1)] = np.nan
+        return answers
 
 
-class ScikitLearnModel(_EncodedModel):
+class ScikitLearnModel(EncodedModel):
     """An estimator that did not compile, served by scikit-learn itself."""
 
     kind: Literal["scikit_learn"] = "scikit_learn"

@@ -1,103 +1,122 @@
 """Estimators as skops files: only listed types load, and no index is followed before it is checked."""
 
 import copy
-from collections.abc import Iterator
-from typing import Any, get_args
+import io
+import json
+import math
+import shutil
+import zipfile
+from collections.abc import Callable
+from typing import Any
 
-import numpy as np
 import skops.io
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
-from sklearn.compose import ColumnTransformer
-from sklearn.ensemble._hist_gradient_boosting.binning import _BinMapper
-from sklearn.ensemble._hist_gradient_boosting.predictor import TreePredictor
-from sklearn.neighbors._base import NeighborsBase
-from sklearn.preprocessing import FunctionTransformer, LabelEncoder, OrdinalEncoder
-from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
-from sklearn.tree._tree import Tree
 
-from .catalog import CATALOG
-from .recipes import Task
+from ..errors import Invalid, listed
+from .allowed import ALLOWED
 from .saved_estimator import Estimator
-from .soundness import require, require_below
+from .soundness import require
+from .vetting import objects_in, vet
 
-# skops itself trusts plain data, and every scikit-learn estimator. `_ESTIMATORS` narrows those.
-_ALSO_TRUSTED = [
-    "functools.partial",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-    "sklearn.tree._tree.Tree",
-    "sklearn.utils.validation.check_array",
-]
-_ESTIMATORS = {
-    *(entry.load(task) for entry in CATALOG.values() for task in get_args(Task) if entry.fits(task)),
-    # What those keep inside them.
-    *(ExtraTreeClassifier, ExtraTreeRegressor),
-    *(_BinMapper, ColumnTransformer, FunctionTransformer, LabelEncoder, OrdinalEncoder),
+Node = dict[str, Any]
+"""An object, as skops describes it."""
+
+_SCHEMA = "schema.json"
+_NOTHING = {"__class__": "str", "__module__": "builtins", "__loader__": "JsonNode", "content": "null"}
+# A search tree is only an index of the rows, and is safer built again than checked.
+_LEFT_OUT = {"BallTree", "KDTree", "AdamOptimizer", "SGDOptimizer"}
+_WRAPPERS = {
+    "GridSearchCV",
+    "RandomizedSearchCV",
+    "HalvingGridSearchCV",
+    "HalvingRandomSearchCV",
+    "FrozenEstimator",
+    "FixedThresholdClassifier",
+    "TunedThresholdClassifierCV",
+    "_RemainderColsList",  # A list, in a ColumnTransformer of 1.5 or 1.6.
+}
+_WRAPPED = ("best_estimator_", "estimator_", "estimator", "data")
+# What skops cannot save, and pipelines often hold: columns chosen by `frame.select_dtypes().columns`, say.
+_PLAIN: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(("builtins.range", "pandas.Index", "pandas.RangeIndex", "pandas.Series"), list),
+    "pandas.NAType": lambda _: math.nan,
 }
 
 
 def dump(estimator: Estimator) -> bytes:
-    if isinstance(estimator, NeighborsBase):
-        # The search tree is only an index of the rows, and is safer built again than checked.
-        estimator = copy.copy(estimator)
-        estimator._tree = None
-    return bytes(skops.io.dumps(estimator))
+    plain = {id(each): change(each) for each in objects_in(estimator) if (change := _PLAIN.get(_name(each)))}
+    return bytes(skops.io.dumps(copy.deepcopy(estimator, plain) if plain else estimator))
 
 
-def load(file: bytes, *, inputs: int) -> Estimator:
-    """The estimator that `dump` wrote, safe to call on rows of `inputs` columns."""
-    estimator = skops.io.loads(file, trusted=_ALSO_TRUSTED)
-    require(type(estimator) in _ESTIMATORS, f"{type(estimator).__name__} is not an allowed estimator")
-    for held in _objects_in(estimator):
-        if isinstance(held, BaseEstimator):
-            require(type(held) in _ESTIMATORS, f"{type(held).__name__} is not an allowed estimator")
-            require(held is estimator or not isinstance(held, NeighborsBase), "neighbours must stand alone")
-        elif isinstance(held, Tree):
-            _check_tree(held, inputs)
-        elif isinstance(held, TreePredictor):
-            _check_boosted_tree(held, estimator._bin_mapper.is_categorical_, inputs)
-    if preprocessor := getattr(estimator, "_preprocessor", None):
-        require(preprocessor.transform(np.zeros((1, inputs))).shape[1] == inputs, "columns go missing")
-    if isinstance(estimator, NeighborsBase):
-        targets = estimator.classes_[estimator._y] if hasattr(estimator, "classes_") else estimator._y
-        estimator.fit(estimator._fit_X, targets)
+def load(file: bytes) -> Estimator:
+    """The estimator, safe to call. A search or the like gives way to the estimator that it settled on.
+
+    Raises `Invalid` for a type off the list, and anything at all for a damaged file.
+    """
+    with zipfile.ZipFile(io.BytesIO(file)) as archive:
+        schema = json.dumps(json.loads(archive.read(_SCHEMA), object_hook=_essential))
+        trusted = _allowed_names(schema)
+        estimator = skops.io.loads(_with_schema(archive, schema), trusted=trusted)
+    vet(estimator)
     return estimator
 
 
-def _objects_in(holder: object) -> Iterator[object]:
-    """`holder`, and everything that it holds."""
-    yield holder
-    if isinstance(holder, np.ndarray):
-        held = list(holder.flat) if holder.dtype == object else []
-    elif isinstance(holder, list | tuple | set):
-        held = list(holder)
-    elif isinstance(holder, dict):
-        held = list(holder.values())
-    else:
-        held = [] if isinstance(holder, type) else list(getattr(holder, "__dict__", {}).values())
-    for each in held:
-        yield from _objects_in(each)
+def writer_of(file: bytes) -> str | None:
+    """The version of scikit-learn that the file's estimator was saved under, if it holds one."""
+    with zipfile.ZipFile(io.BytesIO(file)) as archive:
+        schema = json.loads(archive.read(_SCHEMA))
+    try:
+        return str(json.loads(_attributes(schema)["_sklearn_version"]["content"]))
+    except (KeyError, TypeError):
+        return None
 
 
-def _check_tree(tree: Any, inputs: int) -> None:
-    require((tree.node_count, tree.n_features) == (tree.capacity, inputs), "a tree miscounts its parts")
-    _check_splits(tree.children_left != -1, tree.children_left, tree.children_right, tree.feature, inputs)
+def _name(thing: object) -> str:
+    return f"{type(thing).__module__.partition('.')[0]}.{type(thing).__name__}"
 
 
-def _check_boosted_tree(tree: Any, is_category: NDArray[Any], inputs: int) -> None:
-    nodes = tree.nodes
-    _check_splits(nodes["is_leaf"] == 0, nodes["left"], nodes["right"], nodes["feature_idx"], inputs)
-    by_category = nodes[(nodes["is_leaf"] == 0) & (nodes["is_categorical"] != 0)]
-    require(is_category[by_category["feature_idx"]].all(), "a number is split as a category")
-    require(tree.raw_left_cat_bitsets.shape[1:] == (8,), "a set of categories is not of 256 bits")
-    require_below(by_category["bitset_idx"], len(tree.raw_left_cat_bitsets), "a set of categories")
+def _attributes(node: Node) -> dict[str, Node]:
+    attributes: dict[str, Node] = node["content"]["content"]
+    return attributes
 
 
-def _check_splits(
-    is_split: NDArray[Any], left: NDArray[Any], right: NDArray[Any], columns: NDArray[Any], inputs: int
-) -> None:
-    require(len(is_split), "a tree has no nodes")
-    splits = np.flatnonzero(is_split)
-    require_below(columns[splits], inputs, "a split's column")
-    for children in (left[splits], right[splits]):
-        require(((splits < children) & (children < len(is_split))).all(), "a node's child is out of range")
+def _essential(node: Node) -> Node:
+    """`node` without what only fitting needed, so that none of that has to be trusted."""
+    if node.get("__module__") == "_loss":  # Its name in scikit-learn's builds before 1.9.
+        return node | {"__module__": "sklearn._loss._loss"}
+    if not str(node.get("__module__")).startswith("sklearn."):
+        return node
+    if node["__class__"] in _LEFT_OUT:
+        return _NOTHING
+    if node["__class__"] in _WRAPPERS:
+        attributes = _attributes(node)
+        return node | next(attributes[name] for name in _WRAPPED if name in attributes)
+    return node
+
+
+def _allowed_names(schema: str) -> list[str]:
+    named: set[tuple[str, str]] = set()
+
+    def note(node: Node) -> Any:
+        if "__loader__" in node:
+            named.add((node["__loader__"], f"{node['__module__']}.{node['__class__']}"))
+        return node.get("protocol")
+
+    # Older protocols name functions in other fields.
+    require(json.loads(schema, object_hook=note) >= 2, "it was written by a skops before 0.10")
+    if refused := sorted({name for loader, name in named if name not in ALLOWED.get(loader, ())}):
+        raise Invalid(
+            "type_not_allowed",
+            f"the model holds {listed(refused)}, which the service does not load. Do that part before the "
+            "rows are sent, export the model to ONNX, or calibrate on its predictions",
+        )
+    return [name for _, name in named]
+
+
+def _with_schema(archive: zipfile.ZipFile, schema: str) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as changed:
+        changed.writestr(_SCHEMA, schema)
+        for name in set(archive.namelist()) - {_SCHEMA}:
+            with archive.open(name) as source, changed.open(name, "w", force_zip64=True) as target:
+                shutil.copyfileobj(source, target)
+    return file.getvalue()

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import sklearn
-from sklearn import ensemble, svm, tree
+from sklearn import cluster, ensemble, tree
 
-from service_core.errors import Conflict
+from service_core.errors import Conflict, Invalid
 from service_core.models.skops_files import dump, load
 
 from .tables import mixed_model, mixed_rows, stored_and_loaded
@@ -27,14 +27,14 @@ def test_a_changed_model_refuses_and_names_both_versions(field, symptom):
 
 def test_an_estimator_off_the_list_is_refused_even_inside_another():
     forest = ensemble.RandomForestRegressor(1).fit(VALUES, TARGETS)
-    forest.estimators_.append(svm.SVR())
-    with pytest.raises(ValueError, match="SVR is not an allowed estimator"):
-        load(dump(forest), inputs=4)
+    forest.estimators_.append(cluster.KMeans())
+    with pytest.raises(Invalid, match="KMeans"):
+        load(dump(forest))
 
 
 def test_a_function_off_the_list_is_refused():
-    with pytest.raises(TypeError, match="Untrusted types"):
-        load(dump(tree.DecisionTreeRegressor(criterion=print)), inputs=4)
+    with pytest.raises(Invalid, match="print"):
+        load(dump(tree.DecisionTreeRegressor(criterion=print)))
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_trees_bad_index_is_refused_before_it_is_followed(field, index):
     estimator = tree.DecisionTreeRegressor().fit(VALUES, TARGETS)
     getattr(estimator.tree_, field)[0] = index
     with pytest.raises(ValueError, match="out of range"):
-        load(dump(estimator), inputs=4)
+        load(dump(estimator))
 
 
 @pytest.mark.parametrize(("field", "index"), [("left", 0), ("feature_idx", -1), ("bitset_idx", 99)])
@@ -55,4 +55,4 @@ def test_a_boosted_trees_bad_index_is_refused_before_it_is_followed(field, index
     nodes = estimator._predictors[0][0].nodes
     nodes[field][np.argmax(nodes["is_categorical"])] = index
     with pytest.raises(ValueError, match="out of range"):
-        load(dump(estimator), inputs=4)
+        load(dump(estimator))
