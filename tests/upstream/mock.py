@@ -105,7 +105,7 @@ def _from_frame(body):
 
 def _as_tensors(answers):
     named = answers if isinstance(answers, dict) else {"output-0": answers}
-    kinds = {"f": "FP64", "i": "INT64", "U": "BYTES"}
+    kinds = {"f": "FP64", "i": "INT64", "O": "INT64", "U": "BYTES"}
     return {
         "model_name": "m",
         "outputs": [

@@ -275,6 +275,7 @@ def test_a_dead_server(calibrate):
         (lambda answers: answers[1:], "upstream_malformed"),
         (lambda answers: np.column_stack([answers, answers]), "upstream_malformed"),
         (lambda answers: {"other": answers}, "upstream_malformed"),
+        (lambda answers: np.array([10**400] * len(answers)), "upstream_malformed"),
         (lambda answers: answers * np.inf, "upstream_malformed"),
         (lambda answers: answers * np.nan, "non_finite_prediction"),
         (lambda answers: np.where(answers == -1, np.nan, answers), "non_finite_prediction"),
@@ -284,6 +285,12 @@ def test_a_spoilt_answer_is_the_servers_fault(calibrate, mock, spoil, code):
     predictor = calibrate()
     mock.model = lambda columns: spoil(line(columns))
     refusal(UpstreamFailed, code, answer, predictor)
+
+
+def test_calibration_repeats_both_ends_of_a_long_refusal(calibrate, mock):
+    mock.fault = lambda handler: handler.reply(b"Failed on " + b"[1, 2], " * 1000 + b"c is missing", 400)
+    detail = refusal(UpstreamFailed, "upstream_refused", calibrate)
+    assert ("Failed on" in detail, detail.endswith("c is missing"), len(detail) < 700) == (True, True, True)
 
 
 def test_a_servers_words_do_not_carry_check_rows_to_a_caller(calibrate, mock):

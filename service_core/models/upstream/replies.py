@@ -38,7 +38,8 @@ def ask(upstream: Upstream, body: bytes, count: int) -> Outputs:
 
 
 def is_numeric(values: list[Any]) -> bool:
-    return {*map(type, values)} <= {float, int, type(None)}
+    kinds = {*map(type, values)} - {float, type(None)}
+    return not kinds or (kinds == {int} and all(abs(value or 0) < 1e308 for value in values))
 
 
 def side_by_side(upstream: Upstream, outputs: Outputs, names: Sequence[str], count: int) -> Floats:

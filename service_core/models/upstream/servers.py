@@ -23,7 +23,7 @@ _PAUSES = (0, 0.02, 0.2)
 _PASSING_STATUSES = {429, 502, 503, 504}
 _KEY_STATUSES = {401, 403, 407}
 _MAX_ANSWER_MB = 256
-_LONGEST_EXPLANATION = 400
+_LONG_MIDDLE = re.compile(r"(?<=^.{200}).{20,}(?=.{300}$)")
 _SPEC = re.compile(rf"([\w.-]+)=({'|'.join(get_args(ServerProtocol))}):(https?://[!-~]+)", re.ASCII)
 
 
@@ -107,7 +107,8 @@ class Upstream:
             words = " ".join(content[: 2**16].decode(errors="replace").split())
             for secret in self._secrets():
                 words = words.replace(secret, "…")
-            reason = f"it said: {words[:_LONGEST_EXPLANATION]}"
+            # MLflow quotes the rows first, and gives its reason last.
+            reason = f"it said: {_LONG_MIDDLE.sub(' … ', words, count=1)}"
         else:
             reason = "its log may say why; a missing or unseen value in a row is a common cause"
         return self.failure("upstream_refused", f"answered with status {status}; {reason}")
