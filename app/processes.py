@@ -1,6 +1,7 @@
 """Starting and stopping the service's processes: the API, and the worker beside it."""
 
 import asyncio
+import gc
 import os
 import shutil
 import signal
@@ -28,6 +29,8 @@ def run_api(settings: Settings, app: ASGIApp) -> None:
 
     # While a thread works through a large request, a small one waits this long each time it needs the GIL.
     sys.setswitchinterval(0.0002)
+    # A full collection would otherwise walk every imported library, with all requests waiting.
+    gc.freeze()
     log.info("starting", host=settings.host, port=settings.port)
     uvicorn.run(
         app,

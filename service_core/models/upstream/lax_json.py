@@ -14,7 +14,8 @@ _ITEM_ENDS = {
     b'"': re.compile(rb'"\s*,'),
 }
 _COMMA = re.compile(b",")
-_PIECE_BYTES = 2**15
+# Larger pieces keep enough lists alive to set off full garbage collections, which stall every request.
+_PIECE_BYTES = 2**12
 
 
 def nan_as_null(text: bytes) -> bytes:
@@ -23,7 +24,7 @@ def nan_as_null(text: bytes) -> bytes:
 
 
 def pieces(array: msgspec.Raw) -> Iterator[list[Any]]:
-    """The items of a well-formed array, a few thousand at a time, so that none holds the GIL for long.
+    """The items of a well-formed array, a few hundred at a time, so that none holds the GIL for long.
 
     Raises `ValueError` for anything else.
     """
