@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 import pandas as pd
+import skops.io
 from mapie.regression import SplitConformalRegressor
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -81,6 +82,32 @@ def one_row(service):
         race(f"One row, {name}", service, name, peer, rows)
 
 
+def uploaded_pipeline(service):
+    training, calibration, new = diamonds()
+    model = pipeline().fit(as_pandas(training), training["price"].to_numpy())
+    stored = {"artifact": service.store_model(skops.io.dumps(model))}
+    service.calibrate(name="uploaded", dataset=service.upload(calibration), target="price", model=stored)
+    peer = SplitConformalRegressor(model).conformalize(
+        as_pandas(calibration), calibration["price"].to_numpy()
+    )
+    race("One row, an uploaded pipeline", service, "uploaded", peer, new[:200].to_dicts())
+
+
+def sidecar(service):
+    (file := service.folder / "bundle.zip").write_bytes(service.bundle("uploaded"))
+    seconds, rows = [], diamonds()[2][:1].to_dicts()
+    for _ in range(5):
+        alone, began = Service(service.folder / "sidecar", f"--bundle={file}"), time.perf_counter()
+        with alone:
+            alone.predict("uploaded", rows)
+            seconds.append(time.perf_counter() - began)
+            load(f"{alone.url}/api/v1/predictors/uploaded/predict", {"rows": rows}, seconds=1)
+            memory = alone.family()[0].memory_info().rss
+    print(
+        f"A sidecar: first answer {np.median(seconds):.2f} s after its start; {memory / 1e6:.0f} MB after load"
+    )
+
+
 def small_beside_large(service):
     rows = diamonds()[2].sample(100_000, with_replacement=True, seed=0).to_dicts()
     path, large = "/predictors/pipeline/predict", json.dumps({"rows": rows}).encode()
@@ -133,6 +160,8 @@ if __name__ == "__main__":
             ok(service.ask("cars", [[3000]]))
             at_rest(service, "after an upload, jobs and a prediction")
             one_row(service)
+            uploaded_pipeline(service)
+            sidecar(service)
             small_beside_large(service)
             at_rest(service, "after all the above")
         with Service(Path(folder), key=KEY) as service:

@@ -2,7 +2,7 @@
 
 import typer
 
-from . import running
+from . import converting, running
 
 cli = typer.Typer(
     help="Honest error bars on any model.",
@@ -11,6 +11,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 cli.add_typer(running.commands)
+cli.add_typer(converting.commands)
 
 
 def main() -> None:

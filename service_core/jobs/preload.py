@@ -6,7 +6,13 @@ import importlib
 from ..logs import configure_logs
 from ..models.warmup import warm_kernels
 
-for module in ("..analyses.kinds", "..models.fitting", ".child", "pebble.concurrent"):
+for module in (
+    "..analyses.kinds",
+    "..models.fitting",
+    "..models.artifacts.scikit_learn",
+    ".child",
+    "pebble.concurrent",
+):
     importlib.import_module(module, __package__)
 configure_logs()
 warm_kernels()

@@ -17,6 +17,8 @@ class Stored(Asked):
     artifact: str
     labels: Labels | None = None
     """The class of each output, for a model that knows classes by number. By default the target's, sorted."""
+    same_design: bool = False
+    """Says that the rows are new measurements at the training rows' own features, as in a repeated trial."""
 
 
 class Predictions(Asked):

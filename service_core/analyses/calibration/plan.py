@@ -20,8 +20,9 @@ from ...storage.jobs import Outcome
 from ...storage.store import Store
 from ...storage.versions import NewVersion
 from ..plan import Plan, Workspace
-from ..sources import Order, Source, source_of
-from ..upstream_source import named_upstream
+from ..sources.forms import source_of
+from ..sources.source import Order, Source
+from ..sources.upstream import named_upstream
 from .request import CalibrationRequest
 from .split import Split, split_rows
 

@@ -12,7 +12,7 @@ from ...shapes import Notice
 from ...tables.frames import frame_rows
 from ...tables.schema import Feature, Label, find_column
 from ..samples import Sample
-from ..sources import Source
+from ..sources.source import Source
 from ..targets import rows_with_target, target_values
 from .overlap import duplicate_warnings, has_leaked, without
 from .request import CalibrationRequest

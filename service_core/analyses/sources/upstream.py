@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..arrays import Floats, Integers
-from ..errors import Conflict, Invalid, UpstreamFailed, listed, quoted, suggestion
-from ..models import choices
-from ..models.kinds import Model
-from ..models.recipes import Task
-from ..models.upstream.forms import Form
-from ..models.upstream.model import UpstreamModel, batch_size, require_usable
-from ..models.upstream.offers import forms_to_try
-from ..models.upstream.replies import Outputs, ask, is_numeric, side_by_side
-from ..models.upstream.servers import Upstream, Upstreams
-from ..tables.cells import spelling
-from ..tables.schema import Label, Rows
-from .labels import named_labels
-from .samples import Sample
-from .sources import Order, Source
-from .targets import settle_task
+from ...arrays import Floats, Integers
+from ...errors import Conflict, Invalid, UpstreamFailed, listed, quoted, suggestion
+from ...models import choices
+from ...models.kinds import Model
+from ...models.recipes import Task
+from ...models.upstream.forms import Form
+from ...models.upstream.model import UpstreamModel, batch_size, require_usable
+from ...models.upstream.offers import forms_to_try
+from ...models.upstream.replies import Outputs, ask, is_numeric, side_by_side
+from ...models.upstream.servers import Upstream, Upstreams
+from ...tables.cells import spelling
+from ...tables.schema import Label, Rows
+from ..labels import named_labels
+from ..samples import Sample
+from ..targets import settle_task
+from .source import Order, Source
 
 _TRIAL_ROWS = 256
 _CHECK_ROWS = 32

@@ -1,0 +1,25 @@
+"""The source for each form of a request's `model`."""
+
+from ...models.choices import ModelChoice, Predictions, Probabilities, Stored, Upstream
+from ...models.recipes import Recipe
+from ...storage.models import StoredModel
+from .artifact import FromArtifact
+from .columns import FromPredictions, FromProbabilities
+from .recipe import FromRecipe
+from .source import Source
+from .upstream import FromUpstream
+
+
+def source_of(choice: ModelChoice, models: dict[str, StoredModel]) -> Source:
+    """`models` holds the record of each stored model that the request names, by its id."""
+    match choice:
+        case Recipe():
+            return FromRecipe(choice)
+        case Stored():
+            return FromArtifact(choice, models[choice.artifact])
+        case Predictions():
+            return FromPredictions(choice)
+        case Probabilities():
+            return FromProbabilities(choice)
+        case Upstream():
+            return FromUpstream(choice)

@@ -1,0 +1,28 @@
+"""A model that is fitted here."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ...models.catalog import check_recipe
+from ...models.kinds import Model
+from ...models.recipes import Recipe
+from ...tables.schema import Label
+from ..samples import Sample
+from .source import Order, Source
+
+
+@dataclass(frozen=True)
+class FromRecipe(Source):
+    learns: ClassVar[bool] = True
+    recipe: Recipe
+
+    def check(self, sample: Sample, labels: tuple[Label, ...] | None) -> None:
+        check_recipe(self.recipe, "classification" if labels else "regression")
+
+    def model(self, order: Order, sample: Sample) -> Model:
+        from ...models.fitting import fit_model
+
+        count = len(order.labels) if order.labels else None
+        return fit_model(
+            self.recipe, order.features, sample.rows, sample.targets, class_count=count, seed=order.seed
+        )
