@@ -13,9 +13,13 @@ from sklearn.exceptions import InconsistentVersionWarning
 
 from ...errors import Invalid, quoted
 from .. import skops_files
+from ..tree_reading import NotCompilable
+from . import converted
 from .artifact import Artifact
+from .booster_pipelines import behind
 from .failures import blamed, failing_as, refuse_unknown_version
 from .formats import Format, read_artifact
+from .pipeline_parts import stages
 
 
 @dataclass(frozen=True)
@@ -33,12 +37,13 @@ class ModelFile:
 
 
 def file_of(model: Any) -> ModelFile:
-    """In XGBoost's or LightGBM's own format if `model` is theirs, and otherwise in skops's."""
-    model = getattr(model, "best_estimator_", model)
-    libraries = (kind.__module__.partition(".")[0] for kind in type(model).__mro__)
-    write = next((_WRITERS[library] for library in libraries if library in _WRITERS), _skops_file)
+    """In skops's format, unless `model` is XGBoost's or LightGBM's, or a pipeline that ends in theirs."""
+    model = _best(model)
+    *transformers, last = map(_best, stages(model) or [model])
+    libraries = (kind.__module__.partition(".")[0] for kind in type(last).__mro__)
+    write = next((_WRITERS[library] for library in libraries if library in _WRITERS), None)
     with failing_as("unsupported_model", f"the {type(model).__name__} cannot be saved"):
-        return write(model)
+        return _skops_file(model) if write is None else _completed(write(last), transformers, last)
 
 
 def read_pickle(path: Path) -> tuple[ModelFile, Artifact]:
@@ -52,6 +57,30 @@ def read_pickle(path: Path) -> tuple[ModelFile, Artifact]:
             return file, file.read()
         except Invalid as problem:
             raise blamed(problem, _writer(noticed)) from None
+
+
+def _best(model: Any) -> Any:
+    return getattr(model, "best_estimator_", model)
+
+
+def _completed(file: ModelFile, transformers: list[Any], booster: Any) -> ModelFile:
+    """The booster's own `file`; or the service's, to hold the transformers or labels that that one lacks."""
+    classes = np.asarray(getattr(booster, "classes_", ())).tolist()
+    labels = None if classes == list(range(len(classes))) else tuple(classes)
+    if not (transformers or labels):
+        return file
+    artifact = file.read()
+    try:
+        artifact = behind(transformers, booster, artifact) if transformers else artifact
+    except NotCompilable as reason:
+        raise Invalid(
+            "unsupported_model",
+            f"a pipeline that ends in {type(booster).__name__} is served only if it compiles, and {reason}. "
+            "Change that part, do it before the rows are sent, or calibrate on the pipeline's predictions",
+        ) from None
+    signature = artifact.signature.model_copy(update={"labels": labels})
+    content = converted.dump(artifact.model_copy(update={"signature": signature}))
+    return ModelFile(content, "converted", ".giveortake")
 
 
 def _unpickle(path: Path) -> Any:

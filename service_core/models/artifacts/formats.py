@@ -13,9 +13,11 @@ from ...tables.schema import Feature, Rows
 from ..kinds import Model
 
 if TYPE_CHECKING:
-    from .artifact import Artifact, Library
+    from .artifact import Artifact
 
-Format = Literal["skops", "pickle", "xgboost_json", "xgboost_ubj", "lightgbm", "onnx"]
+Format = Literal["skops", "pickle", "xgboost_json", "xgboost_ubj", "lightgbm", "onnx", "converted"]
+
+CONVERTED_OPENING = b"giveortake model\n"
 
 _OPENINGS: dict[Format, bytes] = {
     "skops": rb"PK\x03\x04",
@@ -26,14 +28,16 @@ _OPENINGS: dict[Format, bytes] = {
     "xgboost_ubj": rb"\{[iUIlL#$]",
     "lightgbm": rb"(\xef\xbb\xbf)?tree\r?\n",
     "onnx": rb"\x08[\x01-\x1f]",
+    "converted": CONVERTED_OPENING,
 }
-_LIBRARIES: "dict[Format, Library]" = {
+_READERS: dict[Format, str] = {
     "skops": "scikit_learn",
     "pickle": "scikit_learn",
     "xgboost_json": "xgboost",
     "xgboost_ubj": "xgboost",
     "lightgbm": "lightgbm",
     "onnx": "onnx",
+    "converted": "converted",
 }
 
 
@@ -62,13 +66,13 @@ def format_of(path: Path, *, pickle_allowed: bool) -> Format:
         raise Invalid(
             "unsupported_format",
             f"the file is {'not a model' if opening else 'empty'}; "
-            "send skops, XGBoost JSON or UBJ, LightGBM text, or ONNX",
+            "send skops, XGBoost JSON or UBJ, LightGBM text, ONNX, or what `giveortake convert` writes",
         )
     return form
 
 
 def read_artifact(path: Path, form: Format) -> "Artifact":
-    return _reader(_LIBRARIES[form]).read(path, form)
+    return _reader(_READERS[form]).read(path, form)
 
 
 def bind(artifact: "Artifact", features: Sequence[Feature], rows: Rows) -> Model:
@@ -76,8 +80,8 @@ def bind(artifact: "Artifact", features: Sequence[Feature], rows: Rows) -> Model
     return _reader(artifact.library).bind(artifact, features, rows)
 
 
-def _reader(library: "Library") -> _Reader:
-    return cast(_Reader, importlib.import_module(f".{library}", __package__))
+def _reader(module: str) -> _Reader:
+    return cast(_Reader, importlib.import_module(f".{module}", __package__))
 
 
 def _check_archive(path: Path) -> None:

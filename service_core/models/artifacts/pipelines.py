@@ -1,7 +1,7 @@
 """From a user's fitted estimator to the fastest model that is seen to give its answers."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -24,6 +24,8 @@ from .pipeline_steps import steps_of
 _MADE_UP_ROWS = 400
 _FEWEST_APART = 100
 
+Agreement = Callable[[Floats, Floats], bool]
+
 
 class Trial:
     """Rows on which a model has to give what `estimator` gives: any real ones, and made-up ones."""
@@ -35,7 +37,11 @@ class Trial:
         self.answered, self.answers = self._first_answered()
         """Some rows that the estimator answers, real if there are any, and its answers."""
 
-    def is_passed_by(self, model: FittedModel) -> bool:
+    def require(self, model: CompiledModel, agree: Agreement = agree) -> None:
+        if not self.is_passed_by(model, agree):
+            raise NotCompilable("the compiled model gave other answers than the original")
+
+    def is_passed_by(self, model: FittedModel, agree: Agreement = agree) -> bool:
         for values in self._batches:
             answers = model.predict(Rows(values, {}))[:, model.learned]
             # The estimator is not asked for long about rows that it refuses, so the likeliest such go last.
@@ -94,8 +100,7 @@ def compiled_model(trial: Trial, labels: Sequence[Label] | None) -> CompiledMode
     model = CompiledModel(
         steps=_steps(trial), head=head, link=link, refuses_gaps=refuses_gaps, **_shape(trial, labels)
     )
-    if not trial.is_passed_by(model):
-        raise NotCompilable("the compiled model gave other answers than the original")
+    trial.require(model)
     return model
 
 
