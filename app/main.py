@@ -18,7 +18,7 @@ from .job_metrics import JobMetrics
 from .metrics import Metrics
 from .predicting import Predicting
 from .problems import storage_failed
-from .routes import calibrations, datasets, jobs, models, predictors
+from .routes import calibrations, datasets, jobs, models, predictors, scorings
 from .serving import Api
 from .settings import Settings
 from .state import Service
@@ -43,7 +43,9 @@ def create_app(settings: Settings, companion: AbstractAsyncContextManager[None] 
 
     app = Api(settings, metrics, lifespan)
     app.add_exception_handler(OperationalError, storage_failed)
-    app.include_resources(*(each.router for each in (datasets, models, calibrations, jobs, predictors)))
+    app.include_resources(
+        *(each.router for each in (datasets, models, calibrations, scorings, jobs, predictors))
+    )
     return app
 
 

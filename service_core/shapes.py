@@ -53,4 +53,5 @@ def _explain(error: Mapping[str, Any]) -> str:
     if error["type"] == "value_error":
         return f"{field}: {error['ctx']['error']}".removeprefix(": ")
     rule = error["msg"].removeprefix("Input ")
-    return f"{field or 'the body'}: {rule[0].lower()}{rule[1:]}, not {quoted(error['input'])}"
+    value = "" if error["type"] in ("too_short", "too_long") else f", not {quoted(error['input'])}"
+    return f"{field or 'the body'}: {rule[0].lower()}{rule[1:]}{value}"

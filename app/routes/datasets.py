@@ -19,10 +19,9 @@ from ..bodies import FILE_BODY, uploaded_file
 from ..downloads import FILE_CONTENT, accepted, file_response
 from ..problems import Malformed, documented
 from ..state import TheService
-from . import scorings
 from .pages import Page, ThePaging
 
-_router = APIRouter(prefix="/datasets", tags=["datasets"])
+router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 _ENDINGS = {"csv": "csv", "parquet": "parquet", "arrow": "arrow", "arrow_stream": "arrows"}
 
@@ -41,7 +40,7 @@ class DatasetRows(Told):
     rows: list[dict[str, JsonValue]]
 
 
-@_router.post("", status_code=201, openapi_extra=FILE_BODY, responses=documented(Malformed, TooLarge))
+@router.post("", status_code=201, openapi_extra=FILE_BODY, responses=documented(Malformed, TooLarge))
 async def upload_dataset(
     request: Request, response: Response, options: Annotated[ReadOptions, Query()], service: TheService
 ) -> Dataset:
@@ -52,24 +51,24 @@ async def upload_dataset(
     return dataset
 
 
-@_router.get("")
+@router.get("")
 def list_datasets(request: Request, paging: ThePaging, service: TheService) -> Page[Dataset]:
     """Newest first."""
     return paging.page(request.url.path, partial(datasets.newest, service.store), lambda dataset: dataset.id)
 
 
-@_router.get("/{dataset_id}", responses=documented(NotFound))
+@router.get("/{dataset_id}", responses=documented(NotFound))
 def get_dataset(dataset_id: str, service: TheService) -> Dataset:
     return datasets.get(service.store, dataset_id)
 
 
-@_router.get("/{dataset_id}/rows", responses=documented(NotFound))
+@router.get("/{dataset_id}/rows", responses=documented(NotFound))
 def get_dataset_rows(dataset_id: str, window: Annotated[Window, Query()], service: TheService) -> DatasetRows:
     """Rows as they were understood."""
     return DatasetRows(rows=datasets.rows(service.store, dataset_id, window.offset, window.limit))
 
 
-@_router.get(
+@router.get(
     "/{dataset_id}/file",
     response_class=Response,
     responses={200: {"content": FILE_CONTENT}, **documented(NotFound)},
@@ -86,12 +85,7 @@ def download_dataset(
         return file_response(path, form, {"Content-Disposition": disposition})
 
 
-@_router.delete("/{dataset_id}", status_code=204, responses=documented(NotFound, Conflict))
+@router.delete("/{dataset_id}", status_code=204, responses=documented(NotFound, Conflict))
 def delete_dataset(dataset_id: str, service: TheService) -> None:
     """Delete the rows. Predictors that were made from them go on answering."""
     datasets.delete(service.store, dataset_id)
-
-
-router = APIRouter()
-router.include_router(_router)
-router.include_router(scorings.router)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import ConfigDict
 
-from service_core.errors import Conflict, NotFound, TooLarge
+from service_core.errors import Conflict, NotFound, TooLarge, UpstreamFailed, UpstreamSlow
 from service_core.predictors.answers import Answer, Guarantee, Question
 from service_core.predictors.predictor import Served
 from service_core.shapes import Notice, Told
@@ -87,7 +87,10 @@ _INPUTS: dict[str, Any] = {
 @router.post(
     "/{name}/predict",
     response_model=Prediction,
-    responses={200: {"content": FILE_CONTENT}, **documented(Malformed, NotFound, Conflict, TooLarge)},
+    responses={
+        200: {"content": FILE_CONTENT},
+        **documented(Malformed, NotFound, Conflict, TooLarge, UpstreamFailed, UpstreamSlow),
+    },
     openapi_extra=_INPUTS,
 )
 async def predict(request: Request) -> Response:

@@ -82,6 +82,13 @@ def delete_predictor(name: str, _: Annotated[Asked, Query()], service: TheServic
     service.shelf.refresh()
 
 
+@router.get("/{name}/versions/{version}", responses=documented(NotFound, Conflict))
+def get_version(
+    name: str, version: Annotated[VersionNumber, Path()], predicting: ThePredicting
+) -> Description:
+    return get_predictor(name, Pin(version=version), predicting)
+
+
 @router.delete("/{name}/versions/{version}", status_code=204, responses=documented(NotFound, Conflict))
 def delete_version(name: str, version: Annotated[VersionNumber, Path()], service: TheService) -> None:
     """Delete a version that is not the current one."""

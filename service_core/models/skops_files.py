@@ -106,8 +106,9 @@ def _allowed_names(schema: str) -> list[str]:
     if refused := sorted({name for loader, name in named if name not in ALLOWED.get(loader, ())}):
         raise Invalid(
             "type_not_allowed",
-            f"the model holds {listed(refused)}, which the service does not load. Do that part before the "
-            "rows are sent, export the model to ONNX, or calibrate on its predictions",
+            f"the model holds {listed(refused)}, which the service does not load. For XGBoost or LightGBM, "
+            "use `giveortake convert`. Or do that part before the rows are sent, "
+            "export the model to ONNX, or calibrate on its predictions",
         )
     return [name for _, name in named]
 
