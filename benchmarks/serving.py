@@ -104,7 +104,8 @@ def sidecar(service):
             load(f"{alone.url}/api/v1/predictors/uploaded/predict", {"rows": rows}, seconds=1)
             memory = alone.family()[0].memory_info().rss
     print(
-        f"A sidecar: first answer {np.median(seconds):.2f} s after its start; {memory / 1e6:.0f} MB after load"
+        f"A sidecar: first answer {np.median(seconds):.2f} s after its start; {memory / 1e6:.0f} MB after "
+        "load"
     )
 
 

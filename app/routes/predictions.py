@@ -6,10 +6,10 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import ConfigDict
+from pydantic import BaseModel, ConfigDict
 
 from service_core.errors import Conflict, NotFound, TooLarge, UpstreamFailed, UpstreamSlow
-from service_core.predictors.answers import Answer, Guarantee, Question
+from service_core.predictors.answers import Answer, AssuredGuarantee, Guarantee, Question
 from service_core.predictors.predictor import Served
 from service_core.shapes import Notice, Told
 from service_core.tables.options import FileFormat
@@ -34,17 +34,27 @@ class PredictionRequest(Question):
     """Objects by column name, or arrays in the order of the predictor's features. Null is a missing value."""
 
 
-class IntervalResult(Told):
+class IntervalResult(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
     prediction: float
     lower: float | None
-    """Null when unbounded."""
+    """Null when unbounded, or when only the other side was asked for."""
     upper: float | None
+    quantiles: dict[str, float | None] | None = None
+    """Only if asked for; by level."""
+    exceeds: dict[str, float | None] | None = None
+    """Only if asked for; by value."""
 
 
-class SetResult(Told):
+class SetResult(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
     prediction: Label
     set: list[Label]
     """The likeliest label first."""
+    p_values: dict[str, float] | None = None
+    """Only if asked for; by label."""
 
 
 class Prediction(Told):
@@ -66,7 +76,7 @@ class Prediction(Told):
     predictor: str
     version: int
     confidence: float
-    guarantee: Guarantee
+    guarantee: AssuredGuarantee | Guarantee
     results: list[IntervalResult] | list[SetResult]
     warnings: list[Notice]
 

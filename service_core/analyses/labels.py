@@ -28,7 +28,7 @@ def named_labels(known: Sequence[Label], target: pl.Series) -> tuple[Label, ...]
         raise Invalid(
             "label_mismatch",
             f"the model's classes are {listed(known)}, and the target {quoted(target.name)} holds "
-            f"{listed(own)}; write them alike, or give the model's `labels` in its order",
+            f"{listed(own)}; write them alike (a stored model's can be renamed with `labels`)",
         )
     return (*(matched.get(code, _like(own[0], label)) for code, label in enumerate(known)), *others)
 

@@ -26,6 +26,10 @@ class Sample:
     def take(self, chosen: Integers) -> "Sample":
         return Sample(self.rows.take(chosen), self.targets[chosen], self.positions[chosen])
 
+    def first(self, count: int) -> "Sample":
+        """With only the first `count` features."""
+        return Sample(self.rows.first(count), self.targets, self.positions)
+
     def fingerprints(self) -> pl.Series:
         """A number for each row, the same for rows with the same features and target."""
         return pl.DataFrame(self.rows.values, orient="row").with_columns(target=self.targets).hash_rows()

@@ -77,6 +77,11 @@ def distinct_labels(target: pl.Series) -> tuple[Label, ...]:
 def target_values(target: pl.Series, labels: tuple[Label, ...] | None) -> Floats | Integers:
     """Numbers for regression; for classes, each label's position in `labels`, and -1 where there is none."""
     if labels is None:
+        if not target.dtype.is_numeric():
+            example = quoted(target.drop_nulls()[0])
+            raise Invalid(
+                "unusable_target", f"the target {quoted(target.name)} holds {example}, not a number"
+            )
         return target.cast(pl.Float64).to_numpy(writable=True)
     own, position = target.drop_nulls().unique(), {label: code for code, label in enumerate(labels)}
     codes = pl.Series([position.get(label, -1) for label in own], dtype=pl.Int64)

@@ -1,8 +1,8 @@
 """The forms that the `model` of a request can take. One key tells each apart."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from ..shapes import Asked
 from ..tables.schema import Label
@@ -24,7 +24,24 @@ class Stored(Asked):
 class Predictions(Asked):
     """The caller's model runs elsewhere, and this column of its predictions comes with every row."""
 
-    predictions: str
+    predictions: str | None = None
+    """May be left out beside `lower` and `upper`, and is then midway between them."""
+    scale: str | None = None
+    """For the score `normalized`: a column of how large each error is expected to be."""
+    lower: str | None = None
+    """For the score `quantile`: a column of low quantiles."""
+    upper: str | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        given = {name for name, column in vars(self).items() if column is not None}
+        if given - {"predictions"} != {"lower", "upper"} and given - {"scale"} != {"predictions"}:
+            raise ValueError("give predictions, alone or with a scale; or both lower and upper")
+        return self
+
+    @property
+    def columns(self) -> list[str]:
+        return [column for column in vars(self).values() if column is not None]
 
 
 class Probabilities(Asked):
@@ -47,6 +64,8 @@ _KEYS = ("estimator", "artifact", "predictions", "probabilities", "upstream")
 
 def _form(model: Any) -> str | None:
     fields = model if isinstance(model, dict) else getattr(model, "__dict__", ())
+    if "lower" in fields or "upper" in fields:
+        return "(predictions)"
     return next((f"({key})" for key in _KEYS if key in fields), None)
 
 

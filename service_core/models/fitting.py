@@ -43,7 +43,7 @@ def fit_model(
     with _THREAD_POOLS.limit(limits=1), warnings.catch_warnings(action="ignore"):
         design = PROCEDURES[CATALOG[recipe.estimator].family].encode(Design.of(features, rows), training)
         if targets.min() == targets.max() or not design.values.any():
-            return _constant_model(len(features), targets, class_count)
+            return constant_model(len(features), targets, class_count)
         return model_of(_fit(design, training), design.steps, design.values, class_count=class_count)
 
 
@@ -64,7 +64,7 @@ def _fit(design: Design, training: Training) -> Estimator:
     return estimator
 
 
-def _constant_model(inputs: int, targets: Targets, class_count: int | None) -> FittedModel:
+def constant_model(inputs: int, targets: Targets, class_count: int | None) -> FittedModel:
     """The mean, or the classes' shares, for rows that have nothing more to teach."""
     if class_count is None:
         answer = np.array([targets[0] + (targets - targets[0]).mean()])

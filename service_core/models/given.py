@@ -20,6 +20,8 @@ class GivenModel(Part):
     inputs: Width
     complement: bool = False
     """Whether the one input is the probability of the second of two classes."""
+    midpoint: bool = False
+    """Whether the two inputs are quantiles, and the prediction is to be put midway between them."""
 
     compiled: ClassVar[bool] = False
     why_not_compiled: ClassVar[str] = "the model runs elsewhere, and its answers come with each row"
@@ -27,17 +29,16 @@ class GivenModel(Part):
 
     @property
     def outputs(self) -> int:
-        return self.inputs + self.complement
+        return self.inputs + self.complement + self.midpoint
 
     def predict(self, rows: Rows) -> Floats:
+        if self.midpoint:
+            return np.hstack([rows.values.mean(axis=1, keepdims=True), rows.values])
         return np.hstack([1 - rows.values, rows.values]) if self.complement else rows.values
 
 
-def check_outputs(outputs: Floats, row_numbers: Integers | range, *, compiled: bool = False) -> None:
-    """Raise unless each row is one finite prediction, or the probabilities of two or more classes.
-
-    A `compiled` model's link has made them probabilities, so it can only fail to be finite.
-    """
+def check_outputs(outputs: Floats, row_numbers: Integers | range, *, probabilities: bool = True) -> None:
+    """Raise unless each row is finite; and if it has several `probabilities`, unless they are such."""
 
     def refuse(code: str, faulty: Any, fault: str) -> Invalid:
         at = int(faulty.argmax())
@@ -48,12 +49,15 @@ def check_outputs(outputs: Floats, row_numbers: Integers | range, *, compiled: b
         raise refuse(
             "non_finite_prediction",
             ~finite.all(axis=1),
-            "is NaN, missing or infinite; look for a missing or huge value in that row",
+            "is NaN, missing or infinite; look for a missing or huge value in that row, or one that a "
+            "transform cannot take",
         )
-    if compiled or outputs.shape[1] == 1:
+    if not probabilities or outputs.shape[1] == 1:
         return
     if (outside := (outputs < -1e-6) | (outputs > 1 + 1e-6)).any():
-        if outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 100, atol=1):
+        # Of two classes, the first may be 1 less the second.
+        last = outputs[:, -1]
+        if np.allclose(outputs.sum(axis=1), 100, atol=1) or (last.min() >= 0 and 20 < last.max() <= 100):
             looks = "percentages; divide them by 100"
         elif (outputs == outputs.round()).all():
             looks = "labels; send each class's probability, as `predict_proba` gives"

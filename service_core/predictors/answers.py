@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
 from ..shapes import Asked, Notice, Told
-from ..stats.conformal.rank import scores_needed
 
 VersionNumber = Annotated[int, Field(ge=1, lt=2**31)]
 
@@ -26,21 +25,41 @@ Share = Annotated[
 ]
 
 
+Side = Literal["both", "lower", "upper"]
+_MOST_POINTS = 200
+
+
 class Question(Asked):
     confidence: Share = 0.9
     """How often the interval or set should hold the true value."""
     version: VersionNumber | None = None
     """Pins a version; by default the current one answers."""
+    side: Side = "both"
+    """For numbers: `lower` or `upper` gives that bound alone, with all of the confidence."""
+    quantiles: Annotated[tuple[Share, ...], Field(max_length=_MOST_POINTS)] = ()
+    """For numbers: adds these quantiles of each row's predictive distribution."""
+    exceeds: Annotated[tuple[float, ...], Field(max_length=_MOST_POINTS)] = ()
+    """For numbers: adds the probability that the target is above each of these values."""
     allow_empty: bool = False
-    """Whether a set may be empty. Otherwise it holds at least the likeliest label."""
+    """For classes: whether a set may be empty. Otherwise it holds at least the likeliest label."""
+    p_values: bool = False
+    """For classes: adds each label's conformal p-value."""
+
+
+Scope = Literal["marginal", "per_group", "per_class", "none"]
 
 
 class Guarantee(Told):
-    coverage: float
-    """The probability, as proved, that a result holds the true value."""
-    scope: Literal["marginal"]
-    """Marginal: on average over rows like the calibration rows, not for each row."""
+    coverage: float | None
+    """The probability, as proved, that a result holds the true value. Null where nothing is proved."""
+    scope: Scope
+    """Over which rows that is an average: all, each group's, or each class's. It never holds for each row."""
     assumes: str
+
+
+class AssuredGuarantee(Guarantee):
+    assurance: float
+    """The chance, over the draw of the calibration rows, that the true coverage is at least `coverage`."""
 
 
 # One entry for each row: an array of numbers, or a list of any JSON values.
@@ -53,11 +72,3 @@ class Answer:
     results: Results
     """By column, such as `prediction`, `lower` and `upper`. An unbounded end is infinite."""
     warnings: list[Notice]
-
-
-def too_few_rows(count: int, confidence: float, consequence: str) -> Notice:
-    return Notice(
-        code="too_few_calibration_rows",
-        message=f"a confidence of {confidence} needs {scores_needed(confidence):,} calibration rows and this "
-        f"predictor has {count:,}, so {consequence}; ask for less confidence, or calibrate on more rows",
-    )

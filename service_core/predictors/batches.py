@@ -14,7 +14,7 @@ from ..tables.cautions import Tally, counting_from
 from ..tables.features import Piece
 from ..tables.frames import finite_or_null
 from ..tables.schema import Rows
-from .answers import Answer, Guarantee, Question
+from .answers import Answer, AssuredGuarantee, Guarantee, Question
 from .predictor import Served
 
 _PIECE_MICROSECONDS = 100_000
@@ -27,7 +27,7 @@ class Summary(Told):
     predictor: str
     version: int
     confidence: float
-    guarantee: Guarantee
+    guarantee: AssuredGuarantee | Guarantee
     rows: int
     warnings: list[Notice]
 
@@ -63,7 +63,7 @@ class Batch:
             predictor=self._served.name,
             version=self._served.version,
             confidence=self._question.confidence,
-            guarantee=min(self._guarantees, key=lambda guarantee: guarantee.coverage),
+            guarantee=min(self._guarantees, key=lambda guarantee: guarantee.coverage or 0),
             rows=self._rows,
             warnings=self._tally.notices(),
         )

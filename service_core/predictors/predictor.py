@@ -1,26 +1,33 @@
-"""A predictor version: the immutable bundle of features, model and calibration."""
+"""A predictor version: the immutable bundle of features, models and calibration."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import JsonValue, model_validator
 
-from ..models.given import check_outputs
-from ..models.kinds import Model
+from ..models.committees import Committee
+from ..models.soundness import require
 from ..models.upstream.model import UpstreamModel
 from ..models.upstream.servers import Upstream, Upstreams
 from ..parts import Part, unpack
-from ..stats.conformal.rank import conformal_rank
+from ..shapes import Notice
+from ..stats.conformal.runs import Strata
 from ..tables.rows import RowReader
 from ..tables.schema import Feature, Rows
-from .answers import Answer, Guarantee, Question, Results, too_few_rows
-from .calibrations import Calibration
+from .answers import Answer, Question, Results, Side
+from .calibration import Calibration, Cut
+from .intervals import quantile_demand
+from .observed import Observed
+from .report import Report
+from .sets import Sets
 
-# Rows are answered in blocks of about this many model outputs, so that many classes need no huge matrix.
-_BLOCK_CELLS = 2**20
+# Rows are answered in blocks of about this many numbers, so that many classes or members need no huge matrix.
+_BLOCK_CELLS = 2**18
+_MICROSECONDS_PER_CELL = 0.02
 
 
 class Origin(Part):
@@ -36,24 +43,35 @@ class Predictor(Part):
     format: Literal[1] = 1
     target: str
     features: tuple[Feature, ...]
-    model: Model
+    """What a row holds: the models' inputs, then any column that only names the row's group."""
+    committee: Committee
     calibration: Calibration
     origin: Origin
+    report: Report | None = None
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if self.model.inputs != len(self.features) or not 0 < self.model.outputs <= self.calibration.outputs:
-            raise ValueError("the model does not fit the features or the calibration")
+        committee, calibration, width = self.committee, self.calibration, len(self.features)
+        rule, groups = calibration.rule, calibration.groups
+        require(committee.inputs <= width, "the model does not fit the features")
+        require(rule.takes(committee.outputs), "the model does not fit the score")
+        require(not groups or (groups.column or 0) < width, "the group's column is out of range")
+        require(
+            not isinstance(rule, Sets) or len(rule.last_codes) == width, "the draws do not fit the features"
+        )
+        for scores in calibration.scores:
+            calibration.runs.check(scores, committee.size)
         return self
 
     @classmethod
     def load(cls, bundle: bytes, upstreams: Upstreams | None = None) -> Self:
         """Check a bundle and load its kernels, so that the first request is as quick as the rest."""
         predictor = unpack(cls, bundle)
-        if isinstance(predictor.model, UpstreamModel):
-            predictor.model.connect(upstreams or {})
-        if predictor.model.compiled:
-            predictor.model.predict(Rows(np.zeros((1, len(predictor.features))), {}))
+        if isinstance(model := predictor.committee.lone, UpstreamModel):
+            model.connect(upstreams or {})
+        if predictor.compiled:
+            predictor.committee.predict(Rows(np.zeros((1, predictor.committee.inputs)), {}))
+        predictor.example()
         return predictor
 
     @cached_property
@@ -61,33 +79,80 @@ class Predictor(Part):
         return RowReader(self.features)
 
     @cached_property
+    def compiled(self) -> bool:
+        return self.committee.why_not_compiled is None
+
+    @cached_property
     def row_cost(self) -> float:
         """About how many microseconds a row takes."""
-        return self.model.row_cost + 0.1 * (len(self.features) + self.calibration.outputs) + 1
+        return self.committee.row_cost + 0.1 * len(self.features) + _MICROSECONDS_PER_CELL * self._cells + 1
+
+    @cached_property
+    def cut(self) -> Callable[[float, Side], Cut]:
+        return lru_cache(maxsize=64)(self.calibration.cut)
+
+    @cached_property
+    def _cells(self) -> int:
+        """How many numbers are worked through for a row."""
+        rule = self.calibration.rule
+        width = len(rule.labels) if isinstance(rule, Sets) else self.committee.outputs
+        return self.committee.size * width
+
+    @cached_property
+    def _upstream_model(self) -> UpstreamModel | None:
+        return model if isinstance(model := self.committee.lone, UpstreamModel) else None
 
     def upstream(self) -> Upstream | None:
         """The server that `answer` waits on, if any. Raises if it is not named, or its model has changed."""
-        return self.model.server() if self.model.kind == "upstream" else None
+        return self._upstream_model.server() if self._upstream_model else None
 
-    def example(self) -> Results:
-        """A result that shows the columns and their types, without asking the model."""
-        width = self.model.outputs
-        return self.calibration.results(np.full((1, width), 1 / width), Question())
+    def example(self, question: Question | None = None) -> Results:
+        """A result that shows the columns and their types, without asking the models."""
+        outputs = np.full((1, self.committee.size, width := self.committee.outputs), 1 / width)
+        observed = self.calibration.observe(Rows(np.zeros((1, len(self.features))), {}), outputs)
+        return self._results(observed, question or Question())
+
+    def observe(self, rows: Rows, cells: int = 1) -> Iterator[Observed]:
+        """Ask the models, a block of rows at a time. `cells` is how many numbers each output will become."""
+        committee, calibration, count = self.committee, self.calibration, len(rows)
+        size = max(_BLOCK_CELLS // (self._cells * cells), 1)
+        for start in range(0, max(count, 1), size):
+            block = rows if count <= size else rows.take(slice(start, start + size))
+            outputs = committee.predict(block.first(committee.inputs))
+            calibration.rule.check(outputs, range(start, count), compiled=self.compiled)
+            yield calibration.observe(block, outputs)
 
     def answer(self, rows: Rows, question: Question) -> Answer:
         """The one way from rows to results. A row's result does not depend on the rows beside it."""
-        size = max(_BLOCK_CELLS // self.model.outputs, 1)
-        blocks = []
-        for start in range(0, max(len(rows), 1), size):
-            outputs = self.model.predict(rows.take(slice(start, start + size)))
-            check_outputs(outputs, range(start, len(rows)), compiled=self.model.compiled)
-            blocks.append(self.calibration.results(outputs, question))
-        warnings = self.reader.cautions(rows)
-        count = len(self.calibration.scores)
-        if conformal_rank(count, question.confidence) > count:
-            warnings.insert(0, too_few_rows(count, question.confidence, self.calibration.when_unbounded))
-        guarantee = Guarantee(coverage=question.confidence, scope="marginal", assumes="exchangeability")
-        return Answer(guarantee, _joined(blocks), warnings)
+        blocks, strata = [], []
+        for observed in self.observe(rows, len(question.exceeds) or 1):
+            blocks.append(self._results(observed, question))
+            strata.append(observed.strata)
+        warnings = self._unbounded(strata, question) + self.reader.cautions(rows)
+        return Answer(self.cut(question.confidence, question.side).guarantee, _joined(blocks), warnings)
+
+    def _results(self, observed: Observed, question: Question) -> Results:
+        calibration = self.calibration
+        results = calibration.rule.results(
+            observed, self.cut(question.confidence, question.side).limits, question
+        )
+        if question.quantiles or question.exceeds or question.p_values:
+            results |= calibration.rule.extras(observed, calibration.runs, calibration.scores, question)
+        return results
+
+    def _unbounded(self, blocks: list[Strata], question: Question) -> list[Notice]:
+        """The warnings for the interval or set; or else for the most extreme quantile."""
+        cut = self.cut(question.confidence, question.side)
+        needs = [(cut.demand, cut.unbounded)]
+        if question.quantiles:
+            extreme = max(map(quantile_demand, question.quantiles), key=lambda demand: demand.confidence)
+            needs.append((extreme, self.calibration.too_small(extreme)))
+        for demand, unbounded in needs:
+            if unbounded is not None:
+                strata = blocks[0] if len(blocks) == 1 or isinstance(blocks[0], int) else np.hstack(blocks)
+                if warnings := self.calibration.cautions(demand, unbounded, strata, self.features):
+                    return warnings
+        return []
 
 
 @dataclass(frozen=True)

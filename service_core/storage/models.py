@@ -40,6 +40,10 @@ class ModelRecord(_Facts):
 class StoredModel(ModelRecord):
     blob: str
 
+    @property
+    def refittable(self) -> bool:
+        return self.library == "scikit_learn"
+
 
 def get(store: Store, model_id: str) -> StoredModel:
     with store.reading() as connection:

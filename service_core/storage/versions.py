@@ -56,7 +56,7 @@ def add(store: Store, name: str, bundle: bytes) -> int:
     """Check a downloaded bundle, and make it the current version under `name`. Gives its number."""
     predictor = Predictor.load(bundle)
     blob = store.blobs.put(new_id("bundle"), bundle)
-    version = NewVersion(name=name, task=predictor.calibration.task, target=predictor.target, blob=blob)
+    version = NewVersion(name=name, task=predictor.calibration.rule.task, target=predictor.target, blob=blob)
     with store.writing() as connection:
         return version.number(connection)
 

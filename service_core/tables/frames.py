@@ -32,6 +32,14 @@ def describe_features(frame: pl.DataFrame, names: Sequence[str]) -> tuple[Featur
     return tuple(_describe(frame[find_column(name, known)]) for name in names)
 
 
+def with_every_level(feature: Feature, frames: Sequence[pl.DataFrame]) -> Feature:
+    """A category, with any further values that `frames` have as its last levels."""
+    for frame in frames:
+        if more := frame_rows(frame, [feature]).unseen.get(0):
+            feature = feature.model_copy(update={"levels": (*feature.levels, *sorted(more))})
+    return feature
+
+
 def frame_rows(frame: pl.DataFrame, features: Sequence[Feature]) -> Rows:
     """What `RowReader.read` gives for the same rows, whichever types this frame's columns were given."""
     values = np.empty((frame.height, len(features)))

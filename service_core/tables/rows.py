@@ -4,7 +4,6 @@ import math
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from datetime import timedelta
 from operator import call, gt, itemgetter, lt
 from typing import Any
 
@@ -14,12 +13,11 @@ from ..arrays import Floats, Integers
 from ..errors import Invalid, listed, quoted
 from ..shapes import Notice
 from .cautions import Caution
-from .cells import EPOCH, BadCell, Levels, Unseen, number, seconds, spelling
+from .cells import BadCell, Levels, Unseen, number, seconds, shown
 from .schema import Feature, Rows, matching_name
 from .wording import counted, near_miss
 
 _MEASURES = {"number": number, "datetime": seconds}
-_LAST_SECOND = seconds("9999-12-31T23:59:59")
 
 
 class FeatureReader:
@@ -56,15 +54,9 @@ class FeatureReader:
             fault = f"{quoted(unseen[int(first) - len(feature.levels)])} was not seen in training"
         else:
             code = "outside_training_range"
-            value, low, high = (self._shown(end or 0.0) for end in (first, feature.low, feature.high))
+            value, low, high = (shown(end or 0.0, feature.type) for end in (first, feature.low, feature.high))
             fault = f"{value} is far outside the training range, {low} to {high}"
         return Caution(code, feature.name, int(rows[0]), fault, len(rows)).notice()
-
-    def _shown(self, value: float) -> str:
-        if self.feature.type == "datetime":
-            # The last moment of 9999, which databases write for "never", would round up out of range.
-            return spelling(EPOCH + timedelta(seconds=min(value, _LAST_SECOND)))
-        return f"{value:.12g}"
 
 
 class RowReader:

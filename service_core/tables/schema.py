@@ -60,6 +60,10 @@ class Rows:
         unseen = {new: self.unseen[old] for new, old in enumerate(columns) if old in self.unseen}
         return Rows(self.values.take(columns, axis=1), unseen)
 
+    def first(self, count: int) -> "Rows":
+        """Only the first `count` features."""
+        return self if self.values.shape[1] == count else self.select(range(count))
+
     def cells(self, position: int, feature: Feature) -> NDArray[Any]:
         """One feature as the user wrote it: text or None, numbers or NaN, times or NaT."""
         values = self.values[:, position]

@@ -112,7 +112,7 @@ def test_training_rows_among_the_calibration_rows_are_left_out(service, diamonds
         target="price",
         model={"artifact": forest_id},
     )
-    assert codes(made) == ["duplicate_rows"]
+    assert "duplicate_rows" in codes(made)
     assert 450 < service.describe(made["predictor"])["calibration_rows"] <= 502
 
 

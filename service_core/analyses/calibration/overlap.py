@@ -1,4 +1,4 @@
-"""Rows that stand among both the training and the calibration rows.
+"""Rows that stand on two sides: among the training, the calibration and the test rows.
 
 A model errs less on rows that it has seen, so they make intervals too narrow. But honest tables repeat
 rows too. The yardstick is how often a training row has a twin among the other training rows: for fresh
@@ -6,6 +6,8 @@ rows from the same source, that is also how often a calibration row has one.
 """
 
 import math
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -14,41 +16,93 @@ from ...errors import Invalid
 from ...shapes import Notice
 from ..samples import Sample
 
+if TYPE_CHECKING:
+    from .split import Split
+
 _NEARLY_ALL = 0.9
 _WORTH_A_WARNING = 0.1
 _STANDARD_ERRORS = 4
 
 
-def has_leaked(training: Sample, held_out: Sample, field: str) -> bool:
-    """Whether `held_out` holds more training rows than chance explains. Raises if it holds little else."""
-    seen, unseen = training.fingerprints(), held_out.fingerprints()
-    shared, expected = _share_among(unseen, seen), _share(seen.is_duplicated())
+def kept_apart(split: "Split") -> "Split":
+    """Without the rows that have leaked."""
+    if split.request.calibration_dataset:
+        split = _calibration_apart(split)
+    if split.test:
+        split = _test_apart(split, split.test)
+    if split.fitted_here and not split.roles.split_by:
+        training = split.training.fingerprints()
+        shared = (
+            _share(training.is_duplicated())
+            if split.request.uses_every_row
+            else _share(_among(split.calibration.fingerprints(), training))
+        )
+        if shared > _WORTH_A_WARNING:
+            return _warned(
+                split,
+                f"{shared:.0%} of the calibration rows have an exact twin among the training rows. The "
+                "guarantee holds if new rows repeat old ones as often. If not, remove the twins, or name "
+                "what they share in split_by",
+            )
+    return split
+
+
+def _calibration_apart(split: "Split") -> "Split":
+    seen, unseen = split.training.fingerprints(), split.calibration.fingerprints()
+    leaked = _has_leaked(seen, unseen, "calibration_dataset", "training", "calibration_is_training")
+    shared = _among(seen, unseen) & leaked, _among(unseen, seen) & leaked
+    if name := split.roles.split_by:
+        ours, theirs = (
+            split.column(name, field).gather(sample.positions).cast(pl.String)
+            for field, sample in (("dataset", split.training), ("calibration_dataset", split.calibration))
+        )
+        shared = shared[0] | _among(ours, theirs), shared[1] | _among(theirs, ours)
+    # A model that is already fitted cannot forget its rows.
+    side, doomed = ("training", shared[0]) if split.fitted_here else ("calibration", shared[1])
+    if doomed.all():
+        raise Invalid(
+            "calibration_is_training",
+            f"every {side} row is of a group that both datasets have; send other groups",
+        )
+    if not doomed.any():
+        return split
+    kept = getattr(split, side).take(np.flatnonzero(~doomed))
+    message = (
+        f"{doomed.sum():,} {side} rows, or their groups, stand in both datasets, and were left out of {side}"
+    )
+    return _warned(replace(split, **{side: kept}), message)
+
+
+def _test_apart(split: "Split", test: Sample) -> "Split":
+    used = [split.training] if split.request.uses_every_row else [split.training, split.calibration]
+    seen, unseen = pl.concat([sample.fingerprints() for sample in used if len(sample)]), test.fingerprints()
+    if not _has_leaked(seen, unseen, "test_dataset", "training or calibration", "test_is_training"):
+        return split
+    doomed = _among(unseen, seen)
+    message = f"{doomed.sum():,} test rows trained or calibrated too, and were left out of the report"
+    return _warned(replace(split, test=test.take(np.flatnonzero(~doomed))), message)
+
+
+def _has_leaked(seen: pl.Series, unseen: pl.Series, field: str, role: str, code: str) -> bool:
+    """Whether `unseen` holds more of the `seen` rows than chance explains. Raises if it holds little else."""
+    shared, expected = _share(_among(unseen, seen)), _share(seen.is_duplicated())
     spread = math.sqrt(expected * (1 - expected) * (1 / len(unseen) + 2 / len(seen)))
     leaked = shared - expected > _STANDARD_ERRORS * spread + 0.01
     if (leaked and shared >= _NEARLY_ALL) or seen.sort().equals(unseen.sort()):
         raise Invalid(
-            "calibration_is_training",
-            f"{shared:.0%} of the rows of {field} are training rows too. The model has seen them, so "
-            f"coverage would be far lower than it looks. Send other rows, or leave {field} out",
+            code,
+            f"{shared:.0%} of the rows of {field} are {role} rows too, so coverage would be far lower than "
+            f"it looks. Send other rows, or leave {field} out",
         )
     return leaked
 
 
-def without(sample: Sample, others: Sample) -> Sample:
-    return sample.take(np.flatnonzero(~sample.fingerprints().is_in(others.fingerprints().implode())))
+def _warned(split: "Split", message: str) -> "Split":
+    return replace(split, warnings=[*split.warnings, Notice(code="duplicate_rows", message=message)])
 
 
-def duplicate_warnings(training: Sample, calibration: Sample) -> list[Notice]:
-    shared = _share_among(calibration.fingerprints(), training.fingerprints())
-    message = (
-        f"{shared:.0%} of the calibration rows have an exact twin among the training rows. The guarantee "
-        "holds if new rows repeat old ones as often; if the twins are a mistake, remove them first"
-    )
-    return [Notice(code="duplicate_rows", message=message)] if shared > _WORTH_A_WARNING else []
-
-
-def _share_among(rows: pl.Series, others: pl.Series) -> float:
-    return _share(rows.is_in(others.implode()))
+def _among(rows: pl.Series, others: pl.Series) -> pl.Series:
+    return rows.is_in(others.implode()).fill_null(False)
 
 
 def _share(marks: pl.Series) -> float:

@@ -1,33 +1,104 @@
-"""Split conformal calibration as a job: fit on some rows, score on the others, store the bundle."""
+"""A calibration as a job: fit the members, score the rows that each did not see, judge, and store."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
 import polars as pl
 
-from ...errors import Invalid, quoted
+from ...errors import Invalid
+from ...models.catalog import CATALOG, check_recipe
 from ...models.choices import Stored, Upstream
-from ...models.given import check_outputs
+from ...models.committees import Committee, Member, Models
+from ...models.leave_one_out import has_shortcut, leave_each_out
+from ...models.recipes import Recipe
 from ...models.upstream.servers import Upstreams
-from ...parts import pack
-from ...predictors.answers import too_few_rows
-from ...predictors.calibrations import Intervals, Sets
+from ...parts import pack, unpack
 from ...predictors.predictor import Origin, Predictor
-from ...stats.conformal.rank import scores_needed
+from ...shapes import Notice
 from ...storage import datasets, models
 from ...storage.blobs import Blobs, digest_of
 from ...storage.jobs import Outcome
+from ...storage.models import StoredModel
 from ...storage.store import Store
 from ...storage.versions import NewVersion
 from ..plan import Plan, Workspace
 from ..sources.forms import source_of
-from ..sources.source import Order, Source
+from ..sources.source import Source
 from ..sources.upstream import named_upstream
+from .doubts import about_order, about_own_model
+from .judging import judge
+from .members import Fitter
+from .methods import ROTATIONS, Rotation
 from .request import CalibrationRequest
-from .split import Split, split_rows
+from .schemes import scheme_of
+from .split import Frames, Split, split_rows
 
-_SCORES = {"regression": "absolute", "classification": "lac"}
-_REPORTED_CONFIDENCE = 0.9
+MAX_FITS = 2_000
+_MOST_SHARDS = 20
+# Linear fits to fewer cells than this, added up, take less time than handing them to other processes.
+_FEW_CELLS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Work:
+    """A request with its rows. Every shard makes the same one."""
+
+    source: Source
+    split: Split
+    rotation: Rotation
+
+    @classmethod
+    def of(cls, request: CalibrationRequest, stored: dict[str, StoredModel], frames: Frames) -> "Work":
+        source = source_of(request.model, stored, refit=request.uses_every_row)
+        split = split_rows(request, source, frames)
+        return cls(source, split, ROTATIONS[request.method](split, scheme_of(split, None)))
+
+    @property
+    def needs_no_refits(self) -> bool:
+        request, width = self.split.request, len(self.split.roles.model)
+        plain = request.method == "jackknife_plus" and not (request.learns_spread or request.split_by)
+        return (
+            plain
+            and isinstance(request.model, Recipe)
+            and has_shortcut(request.model, self.split.training.rows.first(width))
+        )
+
+    def members(self, fits: range, workspace: Workspace) -> list[Member]:
+        fitter = Fitter(self.split, self.source, workspace)
+        return [fitter.member(self.split.training.take(self.rotation.training(fit))) for fit in fits]
+
+    def committee(self, workspace: Workspace) -> Committee:
+        """Fitted in this process."""
+        split, recipe = self.split, self.split.request.model
+        if isinstance(recipe, Recipe) and self.needs_no_refits:
+            width = len(split.roles.model)
+            sample = Fitter(split, self.source, workspace).on_scale(split.training).first(width)
+            return leave_each_out(recipe, split.features[:width], sample.rows, sample.targets)
+        return self.rotation.committee(self.members(range(self.rotation.fits), workspace))
+
+    def predictor(self, committee: Committee, origin: Origin) -> tuple[Predictor, list[Notice]]:
+        split, sample, members = self.split, self.rotation.calibration, self.rotation.members
+        scheme = scheme_of(split, committee)
+        # The scores come from the compiled models, the same ones that will serve.
+        outputs = committee.held_out(sample.rows.first(committee.inputs), members)[:, np.newaxis]
+        scheme.rule.check(outputs, sample.positions, compiled=committee.why_not_compiled is None)
+        doubts = about_order(split) + (
+            [] if split.fitted_here else about_own_model(split, scheme.rule, sample, outputs)
+        )
+        observed = scheme.observe(sample.rows, outputs)
+        parts = {
+            "target": split.roles.target,
+            "features": split.features,
+            "committee": committee,
+            "origin": origin,
+        }
+        predictor = Predictor(**parts, calibration=scheme.calibrate(observed, sample.targets, members))
+        report, findings = judge(predictor, split, sample, observed)
+        return Predictor(
+            **parts, calibration=predictor.calibration, report=report
+        ), split.warnings + doubts + findings
 
 
 class CalibrationPlan(Plan):
@@ -36,34 +107,27 @@ class CalibrationPlan(Plan):
     tables: dict[str, str]
     """The blob of each dataset, by its field in the request."""
 
+    def run_shard(self, index: int, workspace: Workspace) -> bytes:
+        work = Work.of(self.request, self.models, _frames(self.tables, workspace.blobs))
+        first, last = (work.rotation.fits * end // self.shards for end in (index, index + 1))
+        return pack(Models(models=work.members(range(first, last), workspace)))
+
     def conclude(self, shards: Sequence[bytes], workspace: Workspace) -> Outcome:
-        request, source = self.request, source_of(self.request.model, self.models)
-        split = _split(request, source, self.tables, workspace.blobs)
-        order = Order(split.features, split.labels, request.seed, workspace)
-        model = source.model(order, split.training if source.learns else split.calibration)
-        # The scores come from the compiled model, the same one that will serve.
-        outputs, targets = model.predict(split.calibration.rows), split.calibration.targets
-        check_outputs(outputs, split.calibration.positions, compiled=model.compiled)
-        calibration = (
-            Sets.calibrate(outputs, targets, split.labels)
-            if split.labels
-            else Intervals.calibrate(outputs, targets)
-        )
+        work = Work.of(self.request, self.models, _frames(self.tables, workspace.blobs))
+        fitted = [model for shard in shards for model in unpack(Models, shard).models]
+        committee = work.rotation.committee(fitted) if fitted else work.committee(workspace)
+        request = work.split.request
         origin = Origin(
             request=request.model_dump(mode="json", exclude_none=True),
             data_hashes={field: digest_of(blob) for field, blob in self.tables.items()},
         )
-        predictor = Predictor(
-            target=split.target, features=split.features, model=model, calibration=calibration, origin=origin
-        )
-        warnings = list(split.warnings)
-        if len(targets) < scores_needed(_REPORTED_CONFIDENCE):
-            warnings.append(too_few_rows(len(targets), _REPORTED_CONFIDENCE, calibration.when_unbounded))
+        predictor, warnings = work.predictor(committee, origin)
         blob = workspace.blobs.put(workspace.folder, pack(predictor))
+        task = predictor.calibration.rule.task
         return Outcome(
-            product=NewVersion(name=request.name, task=split.task, target=split.target, blob=blob),
+            product=NewVersion(name=request.name, task=task, target=predictor.target, blob=blob),
             result={
-                "report": {"training_rows": len(split.training), "calibration_rows": len(targets)},
+                "report": predictor.report and predictor.report.model_dump(),
                 "seed": request.seed,
                 "warnings": [warning.model_dump() for warning in warnings],
             },
@@ -73,28 +137,39 @@ class CalibrationPlan(Plan):
 def plan_calibration(request: CalibrationRequest, store: Store, upstreams: Upstreams) -> CalibrationPlan:
     if isinstance(request.model, Upstream):
         named_upstream(request.model, upstreams)
+    if request.spread_model:
+        check_recipe(request.spread_model, "regression")
     tables = {field: datasets.get(store, dataset_id).blob for field, dataset_id in request.datasets.items()}
     named = [request.model.artifact] if isinstance(request.model, Stored) else []
     stored = {model_id: models.get(store, model_id) for model_id in named}
-    source = source_of(request.model, stored)
-    split = _split(request, source, tables, store.blobs)
-    source.check(split.calibration, split.labels)
-    score = _SCORES[split.task]
-    if request.score not in (None, score):
+    work = Work.of(request, stored, _frames(tables, store.blobs))
+    split = work.split
+    work.source.check(split.calibration.first(len(split.roles.model)), split.labels)
+    fits = 1 if work.needs_no_refits else work.rotation.fits
+    if fits > MAX_FITS:
         raise Invalid(
-            "invalid_combination",
-            f"score: {quoted(request.score)} is not for {split.task}; use {quoted(score)}",
+            "too_many_fits",
+            f"this would fit {fits:,} models, and the limit is {MAX_FITS:,}. Only least squares and ridge "
+            "leave "
+            'each row out without a refit; "cv_plus" or "jackknife_after_bootstrap" promise about as much',
         )
-    settled = {"task": split.task, "score": score, "features": [feature.name for feature in split.features]}
+    size = fits * split.training.rows.values.size + split.calibration.rows.values.size
     return CalibrationPlan(
-        request=request.model_copy(update=settled),
+        request=request,
         tables=tables,
         datasets=tuple(request.datasets.values()),
         models=stored,
-        size=split.training.rows.values.size + split.calibration.rows.values.size,
+        size=size,
+        shards=0
+        if fits == 1 or (_is_linear(split.request) and size < _FEW_CELLS)
+        else min(fits, _MOST_SHARDS),
     )
 
 
-def _split(request: CalibrationRequest, source: Source, tables: dict[str, str], blobs: Blobs) -> Split:
-    frames = {field: pl.read_parquet(blobs.path(blob), glob=False) for field, blob in tables.items()}
-    return split_rows(request, source, frames)
+def _is_linear(request: CalibrationRequest) -> bool:
+    family = isinstance(request.model, Recipe) and CATALOG[request.model.estimator].family
+    return family in ("least_squares", "penalised", "generalised") and not request.learns_spread
+
+
+def _frames(tables: dict[str, str], blobs: Blobs) -> Frames:
+    return {field: pl.read_parquet(blobs.path(blob), glob=False) for field, blob in tables.items()}

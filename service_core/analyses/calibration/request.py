@@ -1,15 +1,19 @@
 """What a user asks of a calibration."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from ...errors import quoted
-from ...models.choices import ModelChoice
+from ...models.choices import ModelChoice, Predictions
 from ...models.recipes import Recipe, Task
 from ...predictors.answers import Share
+from ...predictors.calibration import Method
 from ...shapes import Asked
+from ...stats.conformal.interval_scores import IntervalScoreName
+from ...stats.conformal.set_scores import SetScoreName
+from ...stats.transforms import TransformName
 
 _NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,99}"
 
@@ -25,6 +29,71 @@ def _usable_in_a_url(name: str) -> str:
 
 PredictorName = Annotated[
     str, Field(json_schema_extra={"pattern": f"^{_NAME}$"}), AfterValidator(_usable_in_a_url)
+]
+
+
+class Bins(Asked):
+    """Groups by ranges of a number or a time."""
+
+    column: str | None = None
+    """By default the prediction; for classes, the highest probability."""
+    bins: Annotated[int, Field(ge=2, le=100)] = 5
+    """How many, with equal shares of the training rows."""
+    edges: Annotated[tuple[float, ...], Field(min_length=1, max_length=100)] | None = None
+    """In place of that, where each bin after the first starts."""
+
+
+class Bounds(Asked):
+    """What the target is known to lie between. A list of the two will do."""
+
+    lower: float | None = None
+    upper: float | None = None
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.lower is not None and self.upper is not None and self.lower >= self.upper:
+            raise ValueError(f"lower must be below upper, and {self.lower:g} is not below {self.upper:g}")
+        return self
+
+
+class Folds(Asked):
+    """`k` random folds, or those that a column names. A bare number will do for `k`."""
+
+    scheme: Literal["k_fold", "column"] | None = None
+    k: Annotated[int, Field(ge=2, le=1000)] = 10
+    column: str | None = None
+
+    @model_validator(mode="after")
+    def _column_fits_scheme(self) -> Self:
+        if self.scheme and (self.scheme == "column") != bool(self.column):
+            raise ValueError('the scheme "column", and no other, takes a `column`')
+        return self
+
+
+class Raps(Asked):
+    penalty: Annotated[float, Field(ge=0, le=10)] = 0.01
+    """Added to a label's score for each place that it stands past the free ones."""
+    free_labels: Annotated[int, Field(ge=0, le=2000)] = 2
+
+
+def _pair_as_bounds(given: Any) -> Any:
+    return (
+        dict(zip(("lower", "upper"), given, strict=True))
+        if isinstance(given, list) and len(given) == 2
+        else given
+    )
+
+
+GroupBy = Annotated[
+    Annotated[str, Tag("(column)")] | Annotated[Bins, Tag("(bins)")],
+    Discriminator(lambda given: "(bins)" if isinstance(given, dict | Bins) else "(column)"),
+]
+LooseBounds = Annotated[
+    Bounds,
+    BeforeValidator(_pair_as_bounds, json_schema_input_type=Bounds | tuple[float | None, float | None]),
+]
+LooseFolds = Annotated[
+    Folds, BeforeValidator(lambda given: {"k": given} if type(given) is int else given, Folds | int)
 ]
 
 
@@ -44,23 +113,61 @@ class CalibrationRequest(Asked):
     task: Task | None = None
     """Inferred, unless the target is whole numbers with at most 20 values."""
     model: ModelChoice = Recipe(estimator="gradient_boosting")
-    method: Literal["split"] = "split"
-    score: Literal["absolute", "lac"] | None = None
-    """By default `absolute` for regression and `lac` for classification."""
+    method: Method = "split"
+    score: Literal[IntervalScoreName, SetScoreName] | None = None
+    """By default `absolute` or `lac`; or what the caller's scale or quantile columns call for."""
+    confidence: Share = 0.9
+    """What quantile models aim at, and slices are judged at. The predictor serves any."""
+    group_by: GroupBy | None = None
+    """A column, the target of a classification, or bins: the guarantee then holds in each group."""
+    assurance: Share | None = None
+    """The chance, over the draw of the calibration rows, that true coverage is at least the confidence."""
+    transform: TransformName | None = None
+    """Fit and score the target on this scale."""
+    bounds: LooseBounds | None = None
+    spread_model: Recipe | None = None
+    """The recipe for the scale model of `normalized`, or the quantile models of `quantile`."""
+    raps: Raps | None = None
+    folds: LooseFolds | None = None
+    """For `cv_plus` and `cross_conformal`; 10 by default."""
+    replicates: Annotated[int, Field(ge=20, le=1000)] | None = None
+    """For `jackknife_after_bootstrap`, about how many models; 50 by default."""
     calibration_fraction: Share | None = None
-    """The share of rows that is held out to calibrate; 0.25 by default, or all if nothing is fitted."""
+    """The share of rows that calibrates: 0.25; beside your own model all, or half if a score has to learn."""
     calibration_dataset: str | None = None
     """Calibrate on this dataset, and train on all of the other."""
+    test_dataset: str | None = None
+    """Rows for the report alone."""
+    split_by: str | None = None
+    """A column, such as the patient, whose rows belong together and never stand on both sides."""
+    time_column: str | None = None
+    """Train on the earlier rows, and calibrate on the latest."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-
-    @model_validator(mode="after")
-    def _one_source_of_calibration_rows(self) -> Self:
-        if self.calibration_fraction and self.calibration_dataset:
-            raise ValueError("give calibration_fraction or calibration_dataset, not both")
-        return self
 
     @property
     def datasets(self) -> dict[str, str]:
         """The id of each dataset that the request names, by its field."""
-        named = {"dataset": self.dataset, "calibration_dataset": self.calibration_dataset}
-        return {field: dataset_id for field, dataset_id in named.items() if dataset_id is not None}
+        fields = ("dataset", "calibration_dataset", "test_dataset")
+        return {field: dataset_id for field in fields if (dataset_id := getattr(self, field)) is not None}
+
+    @property
+    def calibration_field(self) -> str:
+        """The field of the dataset that the calibration rows come from."""
+        return "calibration_dataset" if self.calibration_dataset else "dataset"
+
+    @property
+    def uses_every_row(self) -> bool:
+        return self.method != "split"
+
+    @property
+    def gives_spread(self) -> bool:
+        """Whether the caller's own columns hold the scale or the quantiles."""
+        return isinstance(self.model, Predictions) and len(self.model.columns) > 1
+
+    @property
+    def learns_spread(self) -> bool:
+        return self.score in ("normalized", "quantile") and not self.gives_spread
+
+    @property
+    def learns_edges(self) -> bool:
+        return isinstance(self.group_by, Bins) and self.group_by.edges is None

@@ -1,89 +1,192 @@
-"""Which rows train and which calibrate. No row does both."""
+"""Which rows train, which calibrate, and which only test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from ...arrays import Integers
-from ...errors import Invalid, concerning
-from ...models.recipes import Task
+from ...arrays import Booleans, Integers
+from ...errors import Invalid, concerning, quoted
 from ...shapes import Notice
-from ...tables.frames import frame_rows
+from ...stats.transforms import TRANSFORMS
+from ...tables.frames import describe_features, frame_rows, with_every_level
 from ...tables.schema import Feature, Label, find_column
 from ..samples import Sample
 from ..sources.source import Source
 from ..targets import rows_with_target, target_values
-from .overlap import duplicate_warnings, has_leaked, without
+from . import holding_out, overlap
+from .combinations import check_combination, default_score
 from .request import CalibrationRequest
+from .roles import Roles, assign_roles, spelled_out
 
-_DEFAULT_FRACTION = 0.25
+Frames = dict[str, pl.DataFrame]
+"""A request's datasets, by field."""
+
 _FEWEST_TO_TRAIN = 2
+_FEWEST_TO_LEARN_SPREAD = 6
 
 
 @dataclass(frozen=True)
 class Split:
-    task: Task
-    target: str
+    request: CalibrationRequest
+    """With its task, score and features filled in."""
+    fitted_here: bool
+    frames: Frames
+    roles: Roles
     labels: tuple[Label, ...] | None
     features: tuple[Feature, ...]
     training: Sample
     calibration: Sample
+    """With a method that uses every row, these are training rows too, and each is held out in turn."""
+    test: Sample | None
     warnings: list[Notice]
 
+    def column(self, name: str, field: str) -> pl.Series:
+        with concerning(field):
+            return self.frames[field][find_column(name, self.frames[field].columns)]
 
-def split_rows(request: CalibrationRequest, source: Source, frames: dict[str, pl.DataFrame]) -> Split:
-    """`frames` holds the request's datasets, by field. Raises for all that can be seen to be wrong."""
+    def units(self, sample: Sample, field: str = "dataset") -> Integers:
+        """A number from 0 for each row, shared by the rows that belong together."""
+        if self.roles.split_by is None:
+            return np.arange(len(sample))
+        return holding_out.ranks_of(self.column(self.roles.split_by, field), sample.positions, "split_by")
+
+
+def split_rows(request: CalibrationRequest, source: Source, frames: Frames) -> Split:
+    """Raises for all that can be seen to be wrong."""
     table = frames["dataset"]
     target = find_column(request.target, table.columns)
-    names = source.columns(request.features, table.columns, [target])
+    targets, usable, warnings = _targets(target, frames)
+    known = pl.concat([column for field, column in targets.items() if field != "test_dataset"]).drop_nulls()
+    task = source.task(table, known, request.task)
+    settled = {"task": task, "score": request.score or default_score(request, task)}
+    request = spelled_out(request, table).model_copy(update=settled)
+    check_combination(request, source)
+    roles = assign_roles(request, source, table)
+    labels = source.labels(known) if task == "classification" else None
+
+    generator = np.random.default_rng(request.seed)
+    trains, held_out = _hold_out(request, source, roles, table, usable["dataset"], generator)
+    features = _features(source, roles, table[trains] if source.learns else table, frames)
+    samples = {}
+    for field, frame in frames.items():
+        with concerning(field):
+            whole = Sample(
+                frame_rows(frame, features), target_values(targets[field], labels), np.arange(frame.height)
+            )
+            samples[field] = whole.take(usable[field])
+            _check_range(request, samples[field])
+        if field == "dataset":
+            training, calibration = whole.take(trains), whole.take(held_out)
+    split = Split(
+        request=request.model_copy(update={"features": roles.spread or roles.model}),
+        fitted_here=source.learns,
+        frames=frames,
+        roles=roles,
+        labels=labels,
+        features=features,
+        training=training,
+        calibration=samples.get("calibration_dataset", calibration),
+        test=samples.get("test_dataset"),
+        warnings=warnings,
+    )
+    split = _one_row_of_each_group(overlap.kept_apart(split), generator)
+    _check_enough_to_train(split)
+    return split
+
+
+def _targets(target: str, frames: Frames) -> tuple[dict[str, pl.Series], dict[str, Integers], list[Notice]]:
+    """Each dataset's target column and the rows that have a value. Those that set labels share one type."""
     targets, usable, warnings = {}, {}, []
     for field, frame in frames.items():
         with concerning(field):
             targets[field] = frame[find_column(target, frame.columns)].alias(target)
         usable[field], dropped = rows_with_target(targets[field], f"the {field.replace('_', ' ')}")
         warnings += dropped
-    every_target = pl.concat([column.to_frame() for column in targets.values()], how="vertical_relaxed")
-    known = every_target.to_series().drop_nulls()
-    task = source.task(table, known, request.task)
-    labels = source.labels(known) if task == "classification" else None
+    deciding = [field for field in frames if field != "test_dataset"]
+    dtype = pl.concat([targets[field][:0].to_frame() for field in deciding], how="vertical_relaxed").dtypes[0]
+    return targets | {field: targets[field].cast(dtype) for field in deciding}, usable, warnings
 
-    trains, held_out = _hold_out(usable["dataset"], request, source)
-    features = source.features(table[trains] if source.learns else table, names)
-    samples = {}
-    for field, frame in frames.items():
-        with concerning(field):
-            values = target_values(targets[field].cast(known.dtype), labels)
-            samples[field] = Sample(frame_rows(frame, features), values, np.arange(frame.height))
-    training, calibration = samples["dataset"].take(trains), samples["dataset"].take(held_out)
-    if (field := "calibration_dataset") in samples:
-        calibration = samples[field].take(usable[field])
-        if has_leaked(training, calibration, field):
-            # A model that is already fitted cannot forget them.
-            if source.learns:
-                side, training = "training", without(training, calibration)
-            else:
-                side, calibration = "calibration", without(calibration, training)
-            leaked = len(trains) + len(usable[field]) - len(training) - len(calibration)
-            message = f"{leaked:,} {side} rows stand in both datasets, and were left out of {side}"
-            warnings.append(Notice(code="duplicate_rows", message=message))
-    if source.learns and len(training) < _FEWEST_TO_TRAIN:
+
+def _hold_out(
+    request: CalibrationRequest,
+    source: Source,
+    roles: Roles,
+    table: pl.DataFrame,
+    positions: Integers,
+    generator: np.random.Generator,
+) -> tuple[Integers, Integers]:
+    """The positions that train, and those that calibrate."""
+    if request.uses_every_row or request.calibration_dataset:
+        return positions, positions
+    usual = 0.25 if source.learns else 0.5 if request.learns_spread or request.learns_edges else None
+    if not (fraction := request.calibration_fraction or usual):
+        return positions[:0], positions
+    if roles.time:
+        held = holding_out.latest(holding_out.ranks_of(table[roles.time], positions, "time_column"), fraction)
+    elif roles.split_by:
+        units = holding_out.ranks_of(table[roles.split_by], positions, "split_by")
+        held = holding_out.at_random(units, fraction, generator)
+    else:
+        held = holding_out.at_random(np.arange(len(positions)), fraction, generator)
+    return positions[~held], positions[held]
+
+
+def _features(source: Source, roles: Roles, table: pl.DataFrame, frames: Frames) -> tuple[Feature, ...]:
+    features = (
+        *source.features(table, roles.model),
+        *describe_features(table, roles.features[len(roles.model) :]),
+    )
+    # A group needs a code of its own, even if no training row was in it.
+    deciding = [frame for field, frame in frames.items() if field != "test_dataset"]
+    return tuple(with_every_level(each, deciding) if each.name == roles.group else each for each in features)
+
+
+def _check_range(request: CalibrationRequest, sample: Sample) -> None:
+    def refuse(faulty: Booleans, rule: str) -> None:
+        if faulty.any():
+            at = faulty.argmax()
+            raise Invalid(
+                "target_out_of_range",
+                f"the target {quoted(request.target)} is {sample.targets[at]:g} in row "
+                f"{sample.positions[at]}, and {rule}",
+            )
+
+    if request.transform:
+        transform = TRANSFORMS[request.transform]
+        rule = f"the transform {quoted(request.transform)} needs it {transform.domain}; choose another"
+        refuse(~np.isfinite(transform.apply(sample.targets)), rule)
+    if (bounds := request.bounds) and bounds.lower is not None:
+        refuse(sample.targets < bounds.lower, f"bounds says that it is at least {bounds.lower:g}")
+    if bounds and bounds.upper is not None:
+        refuse(sample.targets > bounds.upper, f"bounds says that it is at most {bounds.upper:g}")
+
+
+def _one_row_of_each_group(split: Split, generator: np.random.Generator) -> Split:
+    if not split.roles.split_by:
+        return split
+
+    def thinned(sample: Sample, field: str) -> Sample:
+        return sample.take(holding_out.one_of_each(split.units(sample, field), generator))
+
+    return replace(
+        split,
+        calibration=thinned(split.calibration, split.request.calibration_field),
+        test=split.test and thinned(split.test, "test_dataset"),
+    )
+
+
+def _check_enough_to_train(split: Split) -> None:
+    request = split.request
+    needed = (
+        _FEWEST_TO_LEARN_SPREAD
+        if request.learns_spread
+        else _FEWEST_TO_TRAIN * (split.fitted_here or request.learns_edges)
+    )
+    if len(split.training) < needed:
+        usable = split.column(split.roles.target, "dataset").count()
         raise Invalid(
             "too_few_rows",
-            f"of {len(usable['dataset']):,} rows with a target, {len(training)} would be left to train on, "
-            f"and a model needs {_FEWEST_TO_TRAIN}; send more rows, or lower calibration_fraction",
+            f"of {usable:,} rows with a target, {len(split.training)} would be left to train on, "
+            f"and this needs {needed}; send more rows or groups, or lower calibration_fraction",
         )
-    if source.learns:
-        warnings += duplicate_warnings(training, calibration)
-    return Split(task, target, labels, features, training, calibration, warnings)
-
-
-def _hold_out(positions: Integers, request: CalibrationRequest, source: Source) -> tuple[Integers, Integers]:
-    """A plain random split: one that is stratified would make the calibration rows unlike new ones."""
-    if request.calibration_dataset:
-        return positions, positions[:0]
-    if not (source.learns or request.calibration_fraction):
-        return positions[:0], positions
-    shuffled = np.random.default_rng(request.seed).permutation(positions)
-    count = max(round(len(positions) * (request.calibration_fraction or _DEFAULT_FRACTION)), 1)
-    return np.sort(shuffled[count:]), np.sort(shuffled[:count])

@@ -53,7 +53,7 @@ def plan_scoring(request: ScoringRequest, store: Store, shelf: Shelf, folder: st
         raise
     predictor.upstream()
     first = next(_pieces(store.blobs.path(dataset.blob), predictor, request))
-    check_kept(first.kept.columns, predictor.example())
+    check_kept(first.kept.columns, predictor.example(request))
     return ScoringPlan(
         request=request,
         version=version.version,

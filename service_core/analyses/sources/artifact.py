@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, ClassVar
 
 import polars as pl
 
@@ -11,8 +13,9 @@ from ...models.choices import Stored
 from ...models.kinds import Model
 from ...models.recipes import Task
 from ...parts import unpack
+from ...storage.blobs import Blobs
 from ...storage.models import StoredModel
-from ...tables.frames import describe_features, nan_as_null
+from ...tables.frames import describe_features, nan_as_null, with_every_level
 from ...tables.schema import Feature, Label
 from ..labels import named_labels, numbered_labels
 from ..samples import Sample, choose_features
@@ -70,3 +73,29 @@ class FromArtifact(Source):
                 'measurements at the same features, set "same_design": true in the model',
             )
         return formats.bind(artifact, order.features, sample.rows)
+
+
+@dataclass(frozen=True)
+class RefittedArtifact(FromArtifact):
+    """A stored scikit-learn model as a recipe: its settings are kept, and what it learned is not."""
+
+    learns: ClassVar[bool] = True
+
+    def features(self, table: pl.DataFrame, names: Sequence[str]) -> tuple[Feature, ...]:
+        return tuple(with_every_level(feature, [table]) for feature in super().features(table, names))
+
+    def model(self, order: Order, sample: Sample) -> Model:
+        from ...models.artifacts.refitting import refit
+
+        count = len(order.labels) if order.labels else None
+        original = _original(order.workspace.blobs, self.stored.blob)
+        labels = self.stored.signature.labels or ()
+        return refit(original, labels, order.features, sample.rows, sample.targets, count, order.seed)
+
+
+@lru_cache(maxsize=4)
+def _original(blobs: Blobs, key: str) -> Any:
+    from ...models.artifacts.artifact import Artifact
+    from ...models.artifacts.scikit_learn import load_original
+
+    return load_original(unpack(Artifact, blobs.get(key)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ...errors import Invalid, quoted
+from ...errors import Invalid, concerning, listed, quoted
 from ...models.choices import Predictions, Probabilities
 from ...models.given import GivenModel, check_outputs
 from ...models.kinds import Model
@@ -23,7 +23,7 @@ class FromPredictions(Source):
     choice: Predictions
 
     def task(self, table: pl.DataFrame, target: pl.Series, asked: Task | None) -> Task:
-        given = table[find_column(self.choice.predictions, table.columns)]
+        given = table[find_column(self.choice.columns[0], table.columns)]
         amounts = given.dtype.is_float() and target.dtype.is_numeric()
         task = settle_task(target, asked or ("regression" if amounts else None))
         if task == "classification":
@@ -35,17 +35,18 @@ class FromPredictions(Source):
         return task
 
     def columns(self, asked: Sequence[str] | None, columns: Sequence[str], roles: Sequence[str]) -> list[str]:
-        return choose_features([self.choice.predictions], columns, roles)
+        return choose_features(self.choice.columns, columns, roles)
 
     def features(self, table: pl.DataFrame, names: Sequence[str]) -> tuple[Feature, ...]:
         described = describe_features(table, names)
         return tuple(each if each.type == "number" else _number(each.name) for each in described)
 
     def check(self, sample: Sample, labels: tuple[Label, ...] | None) -> None:
-        check_outputs(sample.rows.values, sample.positions)
+        with concerning(f"column {listed(self.choice.columns)}"):
+            check_outputs(sample.rows.values, sample.positions, probabilities=False)
 
     def model(self, order: Order, sample: Sample) -> Model:
-        return GivenModel(inputs=1)
+        return GivenModel(inputs=len(self.choice.columns), midpoint=self.choice.predictions is None)
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ class FromProbabilities(Source):
         return tuple(map(_number, names))
 
     def check(self, sample: Sample, labels: tuple[Label, ...] | None) -> None:
-        check_outputs(self._given.predict(sample.rows), sample.positions)
+        with concerning(f"column {listed(self.choice.probabilities.values())}"):
+            check_outputs(self._given.predict(sample.rows), sample.positions)
 
     def model(self, order: Order, sample: Sample) -> Model:
         return self._given

@@ -3,18 +3,23 @@
 from ...models.choices import ModelChoice, Predictions, Probabilities, Stored, Upstream
 from ...models.recipes import Recipe
 from ...storage.models import StoredModel
-from .artifact import FromArtifact
+from .artifact import FromArtifact, RefittedArtifact
 from .columns import FromPredictions, FromProbabilities
 from .recipe import FromRecipe
 from .source import Source
 from .upstream import FromUpstream
 
 
-def source_of(choice: ModelChoice, models: dict[str, StoredModel]) -> Source:
-    """`models` holds the record of each stored model that the request names, by its id."""
+def source_of(choice: ModelChoice, models: dict[str, StoredModel], *, refit: bool = False) -> Source:
+    """`models` holds the record of each stored model that the request names, by its id.
+
+    With `refit`, a stored scikit-learn model is taken as a recipe.
+    """
     match choice:
         case Recipe():
             return FromRecipe(choice)
+        case Stored() if refit and models[choice.artifact].refittable:
+            return RefittedArtifact(choice, models[choice.artifact])
         case Stored():
             return FromArtifact(choice, models[choice.artifact])
         case Predictions():

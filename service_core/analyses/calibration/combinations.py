@@ -1,0 +1,85 @@
+"""Which options go together. A combination that makes no sense is refused with the reason."""
+
+from collections.abc import Iterator
+
+from ...errors import Invalid, listed, quoted
+from ...models.choices import Predictions
+from ...models.recipes import Task
+from ...stats.conformal.interval_scores import INTERVAL_SCORES
+from ...stats.conformal.set_scores import SET_SCORES
+from ..sources.source import Source
+from .request import Bins, CalibrationRequest
+
+_SCORES: dict[Task, list[str]] = {"regression": list(INTERVAL_SCORES), "classification": list(SET_SCORES)}
+_SPLIT_ONLY = {
+    "calibration_fraction": "every row both trains and calibrates",
+    "calibration_dataset": "every row both trains and calibrates",
+    "time_column": "its models would be trained on the future of the rows that they are scored on",
+    "assurance": "the spread of its true coverage is not known",
+}
+_METHOD_OPTIONS = {"folds": ("cv_plus", "cross_conformal"), "replicates": ("jackknife_after_bootstrap",)}
+_EXCLUSIVE = {
+    ("calibration_fraction", "calibration_dataset"): "each says which rows calibrate",
+    ("split_by", "time_column"): "a group's rows may lie on both sides of any date",
+    ("assurance", "time_column"): "rows in time order are not a random draw",
+}
+
+
+def default_score(request: CalibrationRequest, task: Task) -> str:
+    if isinstance(request.model, Predictions) and request.gives_spread:
+        return "normalized" if request.model.scale else "quantile"
+    return _SCORES[task][0]
+
+
+def check_combination(request: CalibrationRequest, source: Source) -> None:
+    """`request` has its task and score filled in."""
+    for fault in (*_score_faults(request), *_method_faults(request, source)):
+        raise Invalid("invalid_combination", fault)
+    for (one, other), reason in _EXCLUSIVE.items():
+        if getattr(request, one) and getattr(request, other):
+            raise Invalid("invalid_combination", f"give {one} or {other}, not both: {reason}")
+
+
+def _score_faults(request: CalibrationRequest) -> Iterator[str]:
+    score, task = request.score, request.task or "regression"
+    if score not in _SCORES[task]:
+        yield f"score: {quoted(score)} is not for {task}; choose from {listed(_SCORES[task])}"
+    if request.gives_spread and score != (needed := default_score(request, task)):
+        yield f"score: the model's columns are for {quoted(needed)}, and {quoted(score)} would not use them"
+    for option in ("transform", "bounds"):
+        if task == "classification" and getattr(request, option):
+            yield f"{option} is for numbers, and the target holds classes"
+    if request.transform and request.gives_spread and score == "normalized":
+        yield "transform: the scale column is on the target's own scale; transform both before sending them"
+    if request.raps and score != "raps":
+        yield 'raps is for the score "raps" alone'
+    if request.spread_model and not request.learns_spread:
+        yield 'spread_model is for the scores "normalized" and "quantile", where no column gives the spread'
+    if score == "quantile" and request.spread_model and request.spread_model.estimator != "gradient_boosting":
+        yield 'spread_model: quantiles are fitted by "gradient_boosting" alone; or send your own as columns'
+
+
+def _method_faults(request: CalibrationRequest, source: Source) -> Iterator[str]:
+    method = quoted(request.method)
+    for option, methods in _METHOD_OPTIONS.items():
+        if getattr(request, option) and request.method not in methods:
+            yield f"{option} is for the method {listed(methods)}, not {method}"
+    if not request.uses_every_row:
+        return
+    if not source.learns:
+        yield (
+            f"method: {method} refits the model, so it needs a recipe or a stored scikit-learn model; use "
+            '"split"'
+        )
+    if request.method == "cross_conformal" and request.task == "regression":
+        yield 'method: "cross_conformal" gives sets of labels; for numbers, use "cv_plus"'
+    for option, reason in _SPLIT_ONLY.items():
+        if getattr(request, option):
+            yield f'{option} is for the method "split"; with {method}, {reason}'
+    if isinstance(bins := request.group_by, Bins) and not (bins.column and bins.edges):
+        yield (
+            f"group_by: with {method}, bins need a `column` and `edges`, since rows that chose them cannot "
+            "calibrate"
+        )
+    if request.folds and request.folds.column and request.split_by:
+        yield "give folds.column or split_by, not both: each says which rows stay together"

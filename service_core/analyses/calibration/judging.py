@@ -1,0 +1,195 @@
+"""The report: how a predictor does on rows that did not set the threshold they are judged by."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Floats, Integers
+from ...errors import concerning, quoted
+from ...predictors.calibration import Calibration
+from ...predictors.description import USUAL_CONFIDENCES
+from ...predictors.intervals import Intervals
+from ...predictors.observed import Observed, Verdicts
+from ...predictors.predictor import Predictor
+from ...predictors.report import Level, Performance, Report, Slice, Span
+from ...shapes import Notice
+from ...stats import coverage
+from ..samples import Sample
+from .slices import Slicing, slicings
+from .split import Split
+from .textbook import textbook_verdicts
+
+_PARTS = 10
+_ALARM = 0.01
+_MOST_WARNINGS = 4
+
+Trial = tuple[Calibration, Observed, Integers]
+"""Some rows, by their places among those judged, with a calibration that they had no part in."""
+
+
+def judge(
+    predictor: Predictor, split: Split, scored: Sample, observed: Observed
+) -> tuple[Report, list[Notice]]:
+    """`scored` are the calibration rows, and `observed` what their own members gave for them."""
+    request, calibration = split.request, predictor.calibration
+    sample, field = (split.test, "test_dataset") if split.test else (scored, request.calibration_field)
+    confidences = sorted({*USUAL_CONFIDENCES, request.confidence})
+    parts = _parts(len(sample), request.seed)
+    with concerning(field):
+        trials = _on_test(predictor, sample) if split.test else _in_turn(calibration, observed, sample, parts)
+        summary, verdicts = _verdicts(trials, sample, confidences)
+    rule = calibration.rule
+    textbook = (
+        textbook_verdicts(split, rule, sample, parts, confidences) if isinstance(rule, Intervals) else None
+    )
+    overall = [
+        Level(
+            **_figures(verdicts[confidence], confidence),
+            confidence=confidence,
+            true_coverage=_true_coverage(calibration, confidence),
+            normal_theory=textbook and Performance(**_figures(textbook[confidence], confidence)),
+        )
+        for confidence in confidences
+    ]
+    cuts = list(slicings(split, calibration, sample, field, summary))
+    luck = calibration.count if split.test else None
+    slices, warnings = _slices(cuts, verdicts[request.confidence], request.confidence, luck)
+    report = Report(
+        training_rows=len(split.training),
+        calibration_rows=calibration.count,
+        unseen_by_model="ensured" if split.fitted_here else "assumed",
+        judged_on="test_dataset" if split.test else "calibration_rows",
+        right_by_construction=not split.test,
+        confidence=request.confidence,
+        overall=overall,
+        slices=slices,
+    )
+    drift = _drift(verdicts[request.confidence], request.confidence, luck) if luck else []
+    return report, _too_small(predictor, request.confidence) + drift + warnings
+
+
+def _parts(count: int, seed: int) -> list[Integers]:
+    return np.array_split(np.random.default_rng([seed, 4]).permutation(count), min(count, _PARTS))
+
+
+def _on_test(predictor: Predictor, test: Sample) -> Iterator[Trial]:
+    start = 0
+    for observed in predictor.observe(test.rows):
+        yield predictor.calibration, observed, np.arange(start, start := start + len(observed))
+
+
+def _in_turn(
+    calibration: Calibration, observed: Observed, scored: Sample, parts: list[Integers]
+) -> Iterator[Trial]:
+    """A method with many members is judged as split conformal on its held-out scores, which it is near."""
+    scheme = calibration.model_copy(update={"method": "split"})
+    for part in parts:
+        others = np.delete(np.arange(len(scored)), part) if len(parts) > 1 else part
+        yield scheme.calibrate(observed.take(others), scored.targets[others]), observed.take(part), part
+
+
+def _verdicts(
+    trials: Iterator[Trial], sample: Sample, confidences: Sequence[float]
+) -> tuple[Floats, dict[float, Verdicts]]:
+    summary = np.empty(len(sample))
+    verdicts = {each: Verdicts.empty(len(sample)) for each in confidences}
+    for calibration, observed, places in trials:
+        summary[places] = calibration.rule.summary(observed.outputs)
+        for confidence, whole in verdicts.items():
+            limits = calibration.cut(confidence).limits
+            whole.fill(places, calibration.rule.judge(observed, limits, sample.targets[places]))
+    return summary, verdicts
+
+
+def _figures(verdicts: Verdicts, confidence: float) -> dict[str, Any]:
+    rows, covered = len(verdicts.covered), int(verdicts.covered.sum())
+    size, miss = float(verdicts.sizes.mean()), float(verdicts.misses.mean())
+    lower, upper = coverage.exact_interval(covered, rows)
+    figures = {"rows": rows, "coverage": covered / rows, "coverage_interval": Span(lower=lower, upper=upper)}
+    if math.isnan(miss):
+        return figures | {"mean_set_size": size}
+    return (
+        figures | {"mean_width": size, "winkler": size + 2 / (1 - confidence) * miss}
+        if size < math.inf
+        else figures
+    )
+
+
+def _true_coverage(calibration: Calibration, confidence: float) -> Span | None:
+    if calibration.method != "split" or calibration.drawn == "in_time":
+        return None
+    limit, counts = calibration.cut(confidence).limits[1], calibration.runs.counts
+    if limit is None or not (bounded := np.flatnonzero(limit.ranks <= counts)).size:
+        return Span(lower=1, upper=1)
+    smallest = bounded[counts[bounded].argmin()]
+    count, rank = int(counts[smallest]), int(limit.ranks[smallest])
+    inside = 2 * rank - count - 1 if calibration.rule.tails("both") == 2 else rank
+    lower, upper = coverage.true_coverage_range(inside, count)
+    return Span(lower=lower, upper=upper)
+
+
+def _slices(
+    cuts: list[Slicing], verdicts: Verdicts, confidence: float, luck: int | None
+) -> tuple[list[Slice], list[Notice]]:
+    """`luck` is the number of scores, if the judged rows do not share the threshold's good or bad luck."""
+    found = [(cut, code, verdicts.take(cut.codes == code)) for cut in cuts for code in cut.names]
+    covered, rows = np.array([(own.covered.sum(), len(own.covered)) for _, _, own in found]).T
+    counts = None
+    if luck:
+        counts = np.array([luck if cut.counts is None else cut.counts[code] for cut, code, _ in found])
+    p_values = coverage.holm(coverage.chance_of_so_few(covered, rows, confidence, counts))
+    slices, warnings, start = [], [], 0
+    for cut in cuts:
+        span = slice(start, start := start + len(cut.names))
+        if not (cut.asked or (p_values[span] < _ALARM).any()):
+            continue
+        own = [
+            Slice(
+                **_figures(each, confidence),
+                kind=cut.kind,
+                by=cut.by,
+                value=cut.names[code],
+                p_value=p,
+                short=p < _ALARM,
+            )
+            for (_, code, each), p in zip(found[span], p_values[span].tolist(), strict=True)
+        ]
+        slices += own
+        if short := [each for each in own if each.short]:
+            warnings.append(
+                _uneven(min(short, key=lambda each: each.coverage), len(short), confidence, cut.remedy)
+            )
+    return slices, warnings[:_MOST_WARNINGS]
+
+
+def _uneven(worst: Slice, count: int, confidence: float, remedy: str) -> Notice:
+    others = f" ({count - 1:,} more of its slices are short too)" if count > 1 else ""
+    message = (
+        f"at a confidence of {confidence}, coverage is {worst.coverage:.0%} in the {worst.rows:,} rows where "
+        f"{quoted(worst.by)} is {quoted(worst.value)}{others}; {remedy}"
+    )
+    return Notice(code="uneven_coverage", message=message)
+
+
+def _drift(verdicts: Verdicts, confidence: float, count: int) -> list[Notice]:
+    covered, rows = np.array([verdicts.covered.sum()]), np.array([len(verdicts.covered)])
+    if coverage.chance_of_so_few(covered, rows, confidence, np.array([count]))[0] >= _ALARM:
+        return []
+    message = (
+        f"at a confidence of {confidence}, only {verdicts.covered.mean():.1%} of the test rows are covered, "
+        "which is beyond chance: they are unlike the calibration rows. Calibrate on rows like those that "
+        "will be asked about"
+    )
+    return [Notice(code="drifted", message=message)]
+
+
+def _too_small(predictor: Predictor, confidence: float) -> list[Notice]:
+    calibration = predictor.calibration
+    if (cut := calibration.cut(confidence)).unbounded is None:
+        return []
+    exists = (calibration.runs.counts > 0) | calibration.per_class
+    return calibration.shortfalls(
+        cut.demand, np.flatnonzero(cut.unbounded & exists).tolist(), predictor.features
+    )

@@ -1,0 +1,104 @@
+"""Fitting one member: the model, and what its score needs beside it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...arrays import Floats
+from ...models.committees import Member
+from ...models.given import check_outputs
+from ...models.kinds import Model
+from ...models.model import FittedModel
+from ...models.recipes import Recipe
+from ...models.spread import WithSpread, beside
+from ...predictors.groups import PREDICTION
+from ...stats.transforms import TRANSFORMS
+from ...tables.schema import Rows
+from ..plan import Workspace
+from ..samples import Sample
+from ..sources.source import Order, Source
+from .split import Split
+
+_INNER_FOLDS = 3
+# As a share of the mean error. A scale near 0 would let one row's score set the threshold for all.
+_SCALE_FLOOR = 0.05
+
+
+@dataclass(frozen=True)
+class Fitter:
+    split: Split
+    source: Source
+    workspace: Workspace
+
+    def member(self, training: Sample) -> Member:
+        request = self.split.request
+        training = self.on_scale(training)
+        main = self._main(training if self.source.learns else self.split.calibration)
+        alone = WithSpread(main=main, transform=None if self.source.learns else request.transform)
+        if not request.learns_spread:
+            return alone if alone.transform else main
+        rows = training.rows.first(len(self.split.roles.model) + len(self.split.roles.spread))
+        if request.score == "quantile" and self.source.learns:
+            return WithSpread(main=main, spreads=self._quantiles(rows, training.targets))
+        predictions = self._unseen_predictions(alone, training)
+        rows, errors = beside(rows, predictions), training.targets - predictions[:, 0]
+        if request.score == "quantile":
+            return WithSpread(**dict(alone) | {"spreads": self._quantiles(rows, errors), "follows": True})
+        floor = _SCALE_FLOOR * np.abs(errors).mean() or 1
+        scale = self._fit(
+            request.spread_model or _boosting(len(rows), loss="gamma"), rows, np.abs(errors) + floor
+        )
+        return WithSpread(**dict(alone) | {"spreads": (scale,), "follows": True, "floor": floor})
+
+    def on_scale(self, sample: Sample) -> Sample:
+        """With its targets as the models take them."""
+        name = self.split.request.transform
+        return replace(sample, targets=TRANSFORMS[name].apply(sample.targets)) if name else sample
+
+    def _main(self, sample: Sample) -> Model:
+        split, width = self.split, len(self.split.roles.model)
+        order = Order(split.features[:width], split.labels, split.request.seed, self.workspace)
+        return self.source.model(order, sample.first(width))
+
+    def _unseen_predictions(self, model: WithSpread, training: Sample) -> Floats:
+        """For each row, by a model that has not seen it: on rows that it has, it errs too little."""
+        rows = training.rows.first(model.inputs)
+        if not self.source.learns:
+            predictions = model.predict(rows)
+        else:
+            predictions = np.empty((len(rows), 1))
+            units = self.split.units(training)
+            folds = (
+                np.random.default_rng(self.split.request.seed).permutation(units.max() + 1)[units]
+                % _INNER_FOLDS
+            )
+            for fold in np.unique(folds):
+                held, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+                predictions[held] = self._main(training.take(others)).predict(rows.take(held))
+        check_outputs(predictions, training.positions)
+        return predictions
+
+    def _quantiles(self, rows: Rows, targets: Floats) -> tuple[FittedModel, ...]:
+        request = self.split.request
+        recipe = request.spread_model or _boosting(len(rows))
+        tail = (1 - request.confidence) / 2
+        aimed = ({"loss": "quantile", "quantile": round(level, 12)} for level in (tail, 1 - tail))
+        return tuple(
+            self._fit(recipe.model_copy(update={"params": recipe.params | aim}), rows, targets)
+            for aim in aimed
+        )
+
+    def _fit(self, recipe: Recipe, rows: Rows, targets: Floats) -> FittedModel:
+        from ...models.fitting import fit_model
+
+        own = len(self.split.roles.model) + len(self.split.roles.spread)
+        features = (*self.split.features[:own], PREDICTION)[: rows.values.shape[1]]
+        return fit_model(recipe, features, rows, targets, class_count=None, seed=self.split.request.seed)
+
+
+def _boosting(rows: int, **params: str) -> Recipe:
+    """A spread is seen through far more noise than a mean, so its leaves are larger."""
+    leaf = max(round(rows**0.5), 5)
+    return Recipe(
+        estimator="gradient_boosting", params={"min_samples_leaf": leaf, "max_leaf_nodes": 15, **params}
+    )

@@ -1,0 +1,174 @@
+"""The models that a predictor consults. Each calibration row has one member that did not see it.
+
+`predict` gives [rows, members, outputs]. `held_out` gives [rows, outputs], each row by its own member.
+"""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ..arrays import Floats, Integers
+from ..kernels import kernel
+from ..parts import Matrix, Part
+from ..tables.schema import Rows
+from .kinds import Model
+from .soundness import Width, require
+from .spread import WithSpread
+from .steps import Step
+
+Member = Annotated[Model | WithSpread, Field(discriminator="kind")]
+
+_MICROSECONDS_PER_WEIGHT = 0.0003
+
+
+class Models(Part):
+    """One model, or one for each fold."""
+
+    kind: Literal["models"] = "models"
+    models: Annotated[tuple[Member, ...], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        require(len({(model.inputs, model.outputs) for model in self.models}) == 1, "the models disagree")
+        return self
+
+    @property
+    def size(self) -> int:
+        return len(self.models)
+
+    @property
+    def inputs(self) -> int:
+        return self.models[0].inputs
+
+    @property
+    def outputs(self) -> int:
+        return self.models[0].outputs
+
+    @property
+    def row_cost(self) -> float:
+        return sum(model.row_cost for model in self.models)
+
+    @property
+    def why_not_compiled(self) -> str | None:
+        return next(filter(None, (model.why_not_compiled for model in self.models)), None)
+
+    @property
+    def lone(self) -> Model | None:
+        """The user's own model or the fitted one, if there is only one."""
+        first = self.models[0]
+        return None if len(self.models) > 1 else first.main if isinstance(first, WithSpread) else first
+
+    def predict(self, rows: Rows) -> Floats:
+        if len(self.models) == 1:
+            return self.models[0].predict(rows)[:, np.newaxis]
+        return np.stack([model.predict(rows) for model in self.models], axis=1)
+
+    def held_out(self, rows: Rows, members: Integers) -> Floats:
+        outputs = np.empty((len(rows), self.outputs))
+        for member, model in enumerate(self.models):
+            if len(own := np.flatnonzero(members == member)):
+                outputs[own] = model.predict(rows.take(own))
+        return outputs
+
+
+class Bagged(Models):
+    """A member is the mean of the models whose resample lacked its row (Kim, Xu and Barber, 2020)."""
+
+    kind: Literal["bagged"] = "bagged"  # type: ignore[assignment]
+    shares: Matrix
+    """[models, members]"""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(len(self.shares) == len(self.models), "each model needs its shares")
+        return self
+
+    @property
+    def size(self) -> int:
+        return int(self.shares.shape[1])
+
+    @property
+    def row_cost(self) -> float:
+        return super().row_cost + self.outputs * self.shares.size * _MICROSECONDS_PER_WEIGHT
+
+    def predict(self, rows: Rows) -> Floats:
+        by_output = super().predict(rows).transpose(0, 2, 1).reshape(-1, len(self.models))
+        mixed = _mix(np.ascontiguousarray(by_output), self.shares)
+        return mixed.reshape(len(rows), self.outputs, self.size).transpose(0, 2, 1)
+
+    def held_out(self, rows: Rows, members: Integers) -> Floats:
+        outputs = np.zeros((len(rows), self.outputs))
+        for shares, model in zip(self.shares, self.models, strict=True):
+            outputs += shares[members, np.newaxis] * model.predict(rows)
+        return outputs
+
+
+class LeftOut(Part):
+    """A linear model for each row left out, all on one encoding."""
+
+    kind: Literal["left_out"] = "left_out"
+    inputs: Width
+    steps: tuple[Step, ...]
+    weights: Matrix
+    """[1 + encoded columns, members]; the intercepts come first."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        widths = [self.inputs, *(step.outputs for step in self.steps)]
+        require(
+            [*(step.inputs for step in self.steps), len(self.weights) - 1] == widths,
+            "the steps do not join up",
+        )
+        return self
+
+    @property
+    def size(self) -> int:
+        return int(self.weights.shape[1])
+
+    @property
+    def outputs(self) -> int:
+        return 1
+
+    @property
+    def row_cost(self) -> float:
+        return self.weights.size * _MICROSECONDS_PER_WEIGHT
+
+    @property
+    def why_not_compiled(self) -> None:
+        return None
+
+    @property
+    def lone(self) -> None:
+        return None
+
+    def predict(self, rows: Rows) -> Floats:
+        return _mix(design_matrix(self.steps, rows), self.weights)[:, :, np.newaxis]
+
+    def held_out(self, rows: Rows, members: Integers) -> Floats:
+        outputs: Floats = np.einsum("rc,cr->r", design_matrix(self.steps, rows), self.weights[:, members])
+        return outputs[:, np.newaxis]
+
+
+def design_matrix(steps: tuple[Step, ...], rows: Rows) -> Floats:
+    """A column of ones, then the rows as `steps` encode them."""
+    values = np.array(rows.values, np.float64, order="C")
+    for step in steps:
+        values = step.apply(values)
+    return np.concatenate([np.ones((len(values), 1)), values], axis=1)
+
+
+@kernel
+def _mix(values: Floats, weights: Floats) -> Floats:
+    """`values @ weights`. BLAS would add in an order that depends on the size of the batch."""
+    mixed = np.zeros((len(values), weights.shape[1]))
+    for row in range(len(values)):
+        sums = mixed[row]
+        for column in range(len(weights)):
+            value, factors = values[row, column], weights[column]
+            for member in range(len(sums)):
+                sums[member] += value * factors[member]
+    return mixed
+
+
+Committee = Annotated[Models | Bagged | LeftOut, Field(discriminator="kind")]

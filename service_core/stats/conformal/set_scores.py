@@ -1,0 +1,89 @@
+"""How unlikely each label is, by a classifier's probabilities. Labels lie along the last axis."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...arrays import Floats
+from ...kernels import kernel
+
+SetScoreName = Literal["lac", "aps", "raps", "top_k"]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    draws: Floats | float = 1.0
+    """For a randomised score, a uniform number for each row, shaped to broadcast over its labels."""
+    penalty: float = 0.0
+    free_labels: int = 0
+
+
+@dataclass(frozen=True)
+class SetScore:
+    of: Callable[[Floats, Tuning], Floats]
+    randomised: bool = False
+
+
+def _least_ambiguous(probabilities: Floats, _: Tuning) -> Floats:
+    """Sadinle, Lei and Wasserman, 2019."""
+    return 1 - probabilities
+
+
+def _adaptive(probabilities: Floats, tuning: Tuning) -> Floats:
+    """The probability of the likelier labels, and a random share of the label's own (Romano et al., 2020).
+
+    RAPS adds a penalty for each place past the first few (Angelopoulos et al., 2021).
+    """
+    order, ranked = _likeliest_first(probabilities)
+    places = np.arange(1, ranked.shape[-1] + 1)
+    penalties = tuning.penalty * np.maximum(places - tuning.free_labels, 0)
+    return _by_label(order, ranked.cumsum(axis=-1) - (1 - tuning.draws) * ranked + penalties)
+
+
+def _place(probabilities: Floats, _: Tuning) -> Floats:
+    """1 for the likeliest label, 2 for the next. Labels that tie share the best of their places."""
+    order, ranked = _likeliest_first(probabilities)
+    places = np.where(np.diff(ranked, prepend=np.inf) < 0, np.arange(1.0, ranked.shape[-1] + 1), 0)
+    return _by_label(order, np.maximum.accumulate(places, axis=-1))
+
+
+def _likeliest_first(probabilities: Floats) -> tuple[NDArray[np.intp], Floats]:
+    order = (-probabilities).argsort(axis=-1, kind="stable")
+    return order, np.take_along_axis(probabilities, order, axis=-1)
+
+
+def _by_label(order: NDArray[np.intp], ranked: Floats) -> Floats:
+    scores = np.empty_like(ranked)
+    np.put_along_axis(scores, order, ranked, axis=-1)
+    return scores
+
+
+SET_SCORES: dict[SetScoreName, SetScore] = {
+    "lac": SetScore(_least_ambiguous),
+    "aps": SetScore(_adaptive, randomised=True),
+    "raps": SetScore(_adaptive, randomised=True),
+    "top_k": SetScore(_place),
+}
+
+
+def uniform_draws(values: Floats, seed: int) -> Floats:
+    """For each row of `values`, a number from 0 to 1 that depends on that row and the seed alone."""
+    return _hash_rows(np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64), np.uint64(seed))
+
+
+@kernel
+def _hash_rows(words: NDArray[np.uint64], seed: np.uint64) -> Floats:
+    draws = np.empty(len(words))
+    for row in range(len(words)):
+        state = seed
+        for word in words[row]:
+            # A round of SplitMix64 (Steele, Lea and Flood, 2014).
+            state = (state + np.uint64(0x9E3779B97F4A7C15)) ^ word
+            state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+            state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+            state ^= state >> np.uint64(31)
+        draws[row] = (state >> np.uint64(11)) / 2.0**53
+    return draws

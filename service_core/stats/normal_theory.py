@@ -1,0 +1,27 @@
+"""The prediction interval of least squares, which is exact for normal errors of one variance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ..arrays import Floats
+
+_RANK_TOLERANCE = 1e-12
+
+
+def prediction_intervals(
+    design: Floats, targets: Floats, new: Floats, confidences: Sequence[float]
+) -> list[tuple[Floats, Floats]]:
+    """For each confidence, the ends at the `new` rows. Unbounded when no degree of freedom is left."""
+    basis, singular, directions = np.linalg.svd(design, full_matrices=False)
+    real = singular > singular[0] * _RANK_TOLERANCE
+    basis, coordinates = basis[:, real], new @ directions[real].T / singular[real]
+    fitted, freedom = basis.T @ targets, len(targets) - int(real.sum())
+    centres = coordinates @ fitted
+    if freedom == 0:
+        return [(centres - np.inf, centres + np.inf)] * len(confidences)
+    variance = ((targets - basis @ fitted) ** 2).sum() / freedom
+    errors = np.sqrt(variance * (1 + (coordinates**2).sum(axis=1)))
+    radii = (stdtrit(freedom, (1 + confidence) / 2) * errors for confidence in confidences)
+    return [(centres - radius, centres + radius) for radius in radii]
