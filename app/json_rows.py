@@ -26,6 +26,7 @@ _OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*(\{|\[\s*[\[\]"\d-]|$)')
 _JSON_LINES = re.compile(rb"\}[ \t\r]*\n\s*\{")
 _BYTES_PER_MICROSECOND = 500
 _RESULTS_AT_ONCE = 500
+_PLAIN_QUESTION = Question()
 
 encode = msgspec.json.Encoder(enc_hook=vars).encode
 
@@ -52,9 +53,8 @@ class JsonRequest:
         if (rows := fields.pop("rows", None)) is None:
             raise Invalid("invalid_request", 'rows is required, as in {"rows": [{"carat": 0.7}]}')
         try:
-            question = Question.model_validate(
-                {name: decode(text, name=name) for name, text in fields.items()}
-            )
+            asked = {name: decode(text, name=name) for name, text in fields.items()}
+            question = Question.model_validate(asked) if asked else _PLAIN_QUESTION
         except ValidationError as error:
             raise invalid_request(error.errors()) from None
         return cls(question, decode(rows, _ITEMS, "rows"))

@@ -12,6 +12,7 @@ from fastapi import APIRouter, FastAPI
 from service_core.errors import Invalid, Unavailable
 from service_core.predictors.bundles import LoneBundle
 
+from .bodies import DirectRoute
 from .gate import Gate
 from .guard import Guard
 from .metrics import Metrics
@@ -20,7 +21,9 @@ from .problems import Forbidden, NoKey, ProblemDetails, answer_errors_as_problem
 from .protocols import kserve, mlflow
 from .routes import descriptions, health, predictions
 from .settings import Settings
+from .shortcut import Shortcut
 
+_PREFIX = "/api/v1"
 _MEMORY_FOLDER = Path("/dev/shm")
 
 
@@ -40,18 +43,29 @@ class Api(FastAPI):
             lifespan=lifespan,
             redoc_url=None,
             generate_unique_id_function=lambda route: route.name,
+            # Its logs would export errors' messages, which may quote a row.
+            telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         )
         self.add_middleware(Gate, guard=Guard(settings), metrics=metrics)
         answer_errors_as_problems(self)
-        # Routes are tried in order, so predictions come first.
         self.include_resources(predictions.router, descriptions.router)
         for router in (kserve.router, mlflow.router, health.router):
             self.include_router(router)
+        hurried = ((_PREFIX, predictions.router), ("/v2", kserve.inferring), ("", mlflow.router))
+        self.router.middleware_stack = Shortcut(
+            self.router.middleware_stack,
+            [
+                (prefix, route)
+                for prefix, router in hurried
+                for route in router.routes
+                if isinstance(route, DirectRoute)
+            ],
+        )
 
     def include_resources(self, *routers: APIRouter) -> None:
         for router in routers:
             self.include_router(
-                router, prefix="/api/v1", responses=documented(NoKey, Forbidden, Invalid, Unavailable)
+                router, prefix=_PREFIX, responses=documented(NoKey, Forbidden, Invalid, Unavailable)
             )
 
     def openapi(self) -> dict[str, Any]:
