@@ -14,7 +14,7 @@ from .columns import settle_columns
 from .formats.columnar import (
     open_arrow_file,
     open_arrow_stream,
-    open_parquet,
+    open_sent_parquet,
     read_arrow_file,
     read_arrow_stream,
     read_parquet,
@@ -47,7 +47,7 @@ _READERS: dict[FileFormat, Callable[[Path, ReadOptions], Grid]] = {
 _OPENERS: dict[FileFormat, Callable[[Path, ReadOptions], Pieces]] = {
     "csv": open_delimited,
     "json": open_json,
-    "parquet": lambda path, _: open_parquet(path),
+    "parquet": lambda path, _: open_sent_parquet(path),
     "arrow": lambda path, _: open_arrow_file(path),
     "arrow_stream": lambda path, _: open_arrow_stream(path),
 }

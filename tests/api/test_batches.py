@@ -7,7 +7,7 @@ import pytest
 from arro3.io import read_ipc, read_ipc_stream
 
 from tests.service import Service, codes, ok, problem
-from tests.tables.files import FORMATS
+from tests.tables.files import FORMATS, overstated
 
 JSON, CSV, PARQUET = "application/json", "text/csv", "application/vnd.apache.parquet"
 ARROW, STREAM = "application/vnd.apache.arrow.file", "application/vnd.apache.arrow.stream"
@@ -153,6 +153,14 @@ def test_a_wrong_file_or_query_is_named(service, prices, content, query, code, w
     assert words in problem(send(service, prices, content, **query), 422, code)
 
 
+@pytest.mark.parametrize("form", ["parquet", "arrow_file", "arrow_stream"])
+def test_a_file_that_aborts_polars_is_refused_and_the_service_goes_on(service, prices, new, form):
+    content = overstated(form)
+    for response in (send(service, prices, content), service.api.post("/datasets", content=content)):
+        assert "cannot be right" in problem(response, 422, "damaged_file")
+    assert table(send(service, prices, FORMATS[form](new)), SENT[form]).height == 60
+
+
 def test_json_rows_heed_the_query_string(service, prices, house):
     answer = ok(send(service, prices, json.dumps({"rows": [house]}), confidence=0.5))
     assert answer == service.predict(prices, [house], confidence=0.5)
@@ -167,6 +175,7 @@ def test_the_sidecar_loads_polars_for_its_first_file(service, prices, new, house
 
         sidecar.predict(prices, [house])
         assert not has_polars()
+        problem(send(sidecar, prices, overstated("parquet")), 422, "damaged_file")
         content = FORMATS["parquet"](new)
         assert send(sidecar, prices, content, CSV).text == send(service, prices, content, CSV).text
         assert has_polars()

@@ -27,6 +27,22 @@ FORMATS = {
 }
 
 
+def overstated(form):
+    """Two houses, in a file that states a size which no machine can allocate."""
+    frame = pl.DataFrame(
+        {"area": [1.5, 2.5], "town": ["Ayr", "Berwick-upon-Tweed"], "sold": ["2024-05-01"] * 2}
+    )
+    if form == "parquet":
+        content = bytearray(FORMATS[form](frame))
+        content[12] ^= 0x55  # The first page's count of values becomes negative.
+    else:
+        write = frame.write_ipc if form == "arrow_file" else frame.write_ipc_stream
+        content = bytearray(write(None, compression="zstd").getvalue())
+        # Each buffer's unpacked length is the eight bytes before Zstandard's signature.
+        content = content.replace(b"\0\x28\xb5\x2f\xfd", b"\x55\x28\xb5\x2f\xfd")
+    return bytes(content)
+
+
 def column_file(*cells):
     """A CSV file whose second column, `x`, holds `cells`."""
     return "id,x\n" + "".join(f'r{row},"{cell}"\n' for row, cell in enumerate(cells))
