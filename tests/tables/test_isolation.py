@@ -49,6 +49,15 @@ def test_a_file_with_any_byte_changed_is_read_or_refused_by_name(read, form):
     assert read(sound).frame.equals(SOUND)
 
 
+def test_a_frame_that_travels_in_parts_arrives_whole():
+    frame = SOUND.sample(600_000, with_replacement=True, seed=0).with_row_index()
+    frame = frame.with_columns(kind=pl.col("word").cast(pl.Categorical))
+    assert frame.estimated_size() > isolation._PART_BYTES
+    found = isolated(pl.read_parquet, FORMATS["parquet"](frame))
+    assert found.equals(frame)
+    assert found.schema == frame.schema
+
+
 def test_a_process_is_used_again_until_it_has_been_idle_too_long(monkeypatch):
     child = psutil.Process(isolated(os.getpid))
     with pytest.raises(FileNotFoundError):

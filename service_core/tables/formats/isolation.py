@@ -23,6 +23,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _IDLE_SECONDS = 60.0
+_PART_BYTES = 2**23
 _CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV, signal.SIGTRAP)
 _turns = threading.BoundedSemaphore(4)
 _idle: dict[Popen[bytes], threading.Timer] = {}
@@ -36,7 +37,7 @@ def isolated(
         child = _take()
         try:
             _send(partial(function, *args, **kwargs), cast(IO[bytes], child.stdin))
-            outcome: Result | Exception = pickle.load(cast(IO[bytes], child.stdout))
+            outcome: Result | Exception = _receive(cast(IO[bytes], child.stdout))
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
             if -(code := _end(child)) in _CRASHES:
                 raise pl.exceptions.ComputeError("it states a size or a place that cannot be right") from None
@@ -81,8 +82,18 @@ def _end(child: Popen[bytes]) -> int:
 
 
 def _send(value: object, pipe: IO[bytes]) -> None:
-    pickle.dump(value, pipe, pickle.HIGHEST_PROTOCOL)
+    """A large frame goes in parts, since pickling makes copies of what it is given at both ends."""
+    parts = [value]
+    if isinstance(value, pl.DataFrame) and (size := int(value.estimated_size())) > _PART_BYTES:
+        parts = list(value.iter_slices(value.height * _PART_BYTES // size + 1))
+    for part in (len(parts), *parts):
+        pickle.dump(part, pipe, pickle.HIGHEST_PROTOCOL)
     pipe.flush()
+
+
+def _receive(pipe: IO[bytes]) -> Any:
+    parts = [pickle.load(pipe) for _ in range(pickle.load(pipe))]
+    return pl.concat(parts) if len(parts) > 1 else parts[0]
 
 
 def _answer(call: Callable[[], Any]) -> None:
@@ -100,7 +111,7 @@ def _serve() -> None:
     threading.excepthook = lambda _: os._exit(1)
     try:
         while True:
-            threading.Thread(target=_answer, args=[pickle.load(sys.stdin.buffer)]).start()
+            threading.Thread(target=_answer, args=[_receive(sys.stdin.buffer)]).start()
     finally:
         os._exit(1)
 
