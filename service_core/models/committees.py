@@ -10,10 +10,10 @@ from pydantic import Field, model_validator
 
 from ..arrays import Floats, Integers
 from ..kernels import kernel
-from ..parts import Matrix, Part
+from ..parts import Indices, Matrix, Part
 from ..tables.schema import Rows
 from .kinds import Model
-from .soundness import Width, require
+from .soundness import Width, require, require_below
 from .spread import WithSpread
 from .steps import Step
 
@@ -112,6 +112,13 @@ class LeftOut(Part):
     steps: tuple[Step, ...]
     weights: Matrix
     """[1 + encoded columns, members]; the intercepts come first."""
+    complete: Indices
+    """The numbers that no training row lacked."""
+    means: Matrix
+    """[members, complete]: what each member takes such a number to be, if a new row lacks it."""
+    refitted: Indices
+    """The members that have an encoding of their own, in place of their weights."""
+    refits: Models | None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -120,6 +127,14 @@ class LeftOut(Part):
             [*(step.inputs for step in self.steps), len(self.weights) - 1] == widths,
             "the steps do not join up",
         )
+        require(self.means.shape == (self.size, len(self.complete)), "each member needs its means")
+        require_below(self.complete, self.inputs, "a column")
+        require_below(self.refitted, self.size, "a member")
+        require((np.diff(self.refitted) > 0).all(), "the refitted members are not in order")
+        require(len(self.refitted) == (self.refits.size if self.refits else 0), "each refit needs its member")
+        if refits := self.refits:
+            shape = refits.inputs, refits.outputs, refits.why_not_compiled
+            require(shape == (self.inputs, 1, None), "the models disagree")
         return self
 
     @property
@@ -132,7 +147,7 @@ class LeftOut(Part):
 
     @property
     def row_cost(self) -> float:
-        return self.weights.size * _MICROSECONDS_PER_WEIGHT
+        return self.weights.size * _MICROSECONDS_PER_WEIGHT + (self.refits.row_cost if self.refits else 0)
 
     @property
     def why_not_compiled(self) -> None:
@@ -143,11 +158,28 @@ class LeftOut(Part):
         return None
 
     def predict(self, rows: Rows) -> Floats:
-        return _mix(design_matrix(self.steps, rows), self.weights)[:, :, np.newaxis]
+        outputs = _mix(design_matrix(self.steps, rows), self.weights)
+        for row in np.flatnonzero(np.isnan(rows.values[:, self.complete]).any(axis=1)):
+            outputs[row] = self._by_own(rows.take(np.full(self.size, row)), slice(None))
+        if self.refits:
+            outputs[:, self.refitted] = self.refits.predict(rows)[:, :, 0]
+        return outputs[:, :, np.newaxis]
 
     def held_out(self, rows: Rows, members: Integers) -> Floats:
-        outputs: Floats = np.einsum("rc,cr->r", design_matrix(self.steps, rows), self.weights[:, members])
-        return outputs[:, np.newaxis]
+        outputs = self._by_own(rows, members)[:, np.newaxis]
+        if self.refits:
+            own = np.flatnonzero(np.isin(members, self.refitted))
+            outputs[own] = self.refits.held_out(rows.take(own), np.searchsorted(self.refitted, members[own]))
+        return outputs
+
+    def _by_own(self, rows: Rows, members: Integers | slice) -> Floats:
+        """Each row by the weights and the means of its own member."""
+        values = rows.values.copy()
+        numbers = values[:, self.complete]
+        values[:, self.complete] = np.where(np.isnan(numbers), self.means[members], numbers)
+        design = design_matrix(self.steps, Rows(values, rows.unseen))
+        outputs: Floats = np.einsum("rc,cr->r", design, self.weights[:, members])
+        return outputs
 
 
 def design_matrix(steps: tuple[Step, ...], rows: Rows) -> Floats:
