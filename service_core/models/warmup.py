@@ -1,7 +1,11 @@
-"""Compiling the models' kernels ahead of the first request."""
+"""Compiling the predictors' kernels ahead of the first request."""
 
 import numpy as np
 
+from ..stats.conformal.runs import Runs
+from ..stats.conformal.set_scores import uniform_draws
+from ..tables.schema import Rows
+from .committees import LeftOut
 from .linear import Linear
 from .links import LINKS
 from .steps import Indicate, Lookup, Multiply, Rescale
@@ -39,3 +43,19 @@ def warm_kernels() -> None:
         stage.apply(row)
     for link in LINKS.values():
         link(row)
+    none = index[:0]
+    LeftOut(
+        inputs=1,
+        steps=(),
+        weights=np.zeros((2, 1)),
+        complete=none,
+        means=row[:, :0],
+        refitted=none,
+        refits=None,
+    ).predict(Rows(row, {}))
+    uniform_draws(row, 0)
+    # Only a long run is searched by a kernel.
+    scores = np.zeros(1_000)
+    runs = Runs(starts=np.array([0, len(scores)]), members=index, strata=np.arange(2))
+    runs.kth_smallest(scores, row, 1.0, 0, index + 1)
+    runs.count_below(scores, row[np.newaxis], 0)

@@ -46,16 +46,17 @@ class Runs(Part):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        runs = len(self.members)
-        if not (len(self.starts) == runs + 1 and self.starts[0] == 0 and (np.diff(self.starts) > 0).all()):
+        # Neighbours are compared, because their difference can overflow.
+        runs, starts, strata = len(self.members), self.starts, self.strata
+        if len(starts) != runs + 1 or starts[0] != 0 or (starts[1:] <= starts[:-1]).any():
             raise ValueError("the runs of scores are not in order")
-        if len(self.strata) < 2 or (np.diff(self.strata, prepend=0, append=runs) < 0).any():
+        if len(strata) < 2 or (strata[0], strata[-1]) != (0, runs) or (strata[1:] < strata[:-1]).any():
             raise ValueError("the groups of scores are not in order")
         return self
 
     def check(self, scores: Floats, member_count: int) -> None:
         """Raise unless the kernels can take `scores` for these runs, with that many members."""
-        if len(scores) != self.starts[-1] or not np.isfinite(scores).all():
+        if not 0 < len(scores) == self.starts[-1] or not np.isfinite(scores).all():
             raise ValueError("each calibration row needs one finite score")
         if not np.isin(np.flatnonzero(np.diff(scores) < 0) + 1, self.starts).all():
             raise ValueError("the scores are not sorted")
@@ -143,6 +144,8 @@ class Limit:
 
 def in_runs(scores: Floats, strata: Integers, members: Integers) -> Floats:
     """`scores` in the order that `Runs.of` describes."""
+    if not (strata.any() or members.any()):
+        return np.sort(scores)
     return scores[np.lexsort((scores, members, strata))]
 
 
@@ -151,21 +154,14 @@ def _per_member(scales: Floats | float, rows: slice | Booleans, members: int) ->
     return np.full((1, members), scales) if isinstance(scales, float) else np.ascontiguousarray(scales[rows])
 
 
-@kernel
 def _every_value(
     centres: Floats, scales: Floats, scores: Floats, starts: Integers, members: Integers
 ) -> Floats:
-    own = scores[starts[0] : starts[-1]]
-    owners = np.empty(len(own), np.uint32)
-    for run, member in enumerate(members):
-        for at in range(starts[run], starts[run + 1]):
-            owners[at - starts[0]] = member
-    values = np.empty((len(centres), len(own)))
-    for row in range(len(centres)):
-        centre, scale = centres[row], scales[row % len(scales)]
-        for at in range(len(own)):
-            values[row, at] = centre[owners[at]] + scale[owners[at]] * own[at]
-    return values
+    owners, own = members.repeat(starts[1:] - starts[:-1]), scores[starts[0] : starts[-1]]
+    # Jackknife+ has one score for each member, in order, and gathering would take most of its time.
+    if not np.array_equal(owners, np.arange(centres.shape[1])):
+        centres, scales = centres.take(owners, axis=1), scales.take(owners, axis=1)
+    return centres + scales * own
 
 
 @kernel
