@@ -22,6 +22,7 @@ from .observed import Observed, Verdicts, over_members
 
 # A calibration keeps three scores for each row: how far the target was outside the band, below and above.
 _OUTSIDE, _BELOW, _ABOVE = range(3)
+_MOST_NUDGES = 52
 
 Limits = tuple[Limit | None, Limit | None]
 """For the lower end and the upper."""
@@ -60,8 +61,9 @@ class Intervals(Part):
         return self.restored(over_members(outputs[..., 0]))
 
     def scores(self, observed: Observed, targets: Floats) -> tuple[Floats, ...]:
-        band, targets = self._band(observed.outputs[:, 0]), self.transformed(targets)
-        below, above = band.below(targets), band.above(targets)
+        band = self._band(observed.outputs[:, 0])
+        below = self._reach(band.low, -band.scale, targets)
+        above = self._reach(band.high, band.scale, targets)
         return np.maximum(below, above), below, above
 
     def tails(self, side: Side) -> int:
@@ -126,15 +128,32 @@ class Intervals(Part):
     def _exceedance(
         self, band: Band, strata: Strata, runs: Runs, scores: Sequence[Floats], values: Floats
     ) -> Floats:
-        # What a transform cannot take lies below every target.
-        points = np.nan_to_num(self.transformed(values), nan=-np.inf, neginf=-np.inf)
-        reached = (points - band.high[..., np.newaxis]) / np.asarray(band.scale)[..., np.newaxis]
+        reached = self._reach(band.high[..., np.newaxis], np.asarray(band.scale)[..., np.newaxis], values)
         own = np.reshape(strata, (-1, 1))
         counts = runs.counts[own]
         above = counts - runs.count_below(scores[_ABOVE], np.nextafter(reached, np.inf), own)
         chances = np.where(counts > 0, above / (counts + 1), np.nan)
         least, most = self._bounds
-        return np.where((values < least) | np.isneginf(points), 1, np.where(values >= most, 0, chances))
+        # What a transform cannot take lies below every target.
+        certain = (values < least) | ~np.isfinite(self.transformed(values))
+        return np.where(certain, 1, np.where(values >= most, 0, chances))
+
+    def _reach(self, edges: Floats, steps: Floats | float, targets: Floats) -> Floats:
+        """How many `steps` lead from `edges` to `targets`, rounded up until the end that is served gets there.
+
+        An end of 2.9999999999999996 would miss every target of 3, and counts or ratings tie by the thousand.
+        """
+        points = self.transformed(targets)
+        scores: Floats = (points - edges) / steps
+        nudges = np.spacing(np.maximum(np.abs(np.nan_to_num(points, neginf=0)), np.abs(edges))) / np.abs(
+            steps
+        )
+        for doubling in range(_MOST_NUDGES):
+            short = np.sign(steps) * (targets - self._untransformed(edges + steps * scores)) > 0
+            if not short.any():
+                break
+            scores = scores + short * nudges * 2.0**doubling
+        return scores
 
     def _band(self, outputs: Floats) -> Band:
         return INTERVAL_SCORES[self.score].band(outputs)
@@ -142,9 +161,11 @@ class Intervals(Part):
     def transformed(self, targets: Floats) -> Floats:
         return TRANSFORMS[self.transform].apply(targets) if self.transform else targets
 
+    def _untransformed(self, values: Floats) -> Floats:
+        return TRANSFORMS[self.transform].inverse(values) if self.transform else values
+
     def restored(self, values: Floats) -> Floats:
-        if self.transform:
-            values = TRANSFORMS[self.transform].inverse(values)
+        values = self._untransformed(values)
         return values if self.least is None and self.most is None else values.clip(*self._bounds)
 
     @property
@@ -158,9 +179,8 @@ def quantile_demand(level: float) -> Demand:
 
 
 def interval_verdicts(lower: Floats, upper: Floats, targets: Floats) -> Verdicts:
-    # Restoring a transform rounds, and a target that ties with the limit must not be lost to that.
     misses = np.maximum(np.maximum(lower - targets, targets - upper), 0)
-    return Verdicts(misses <= 1e-14 * np.abs(targets), upper - lower, misses)
+    return Verdicts(misses == 0, upper - lower, misses)
 
 
 def _end(band: Band, strata: Strata, limit: Limit | None, side: int) -> Floats:

@@ -13,6 +13,7 @@ from ..samples import Sample
 from .split import Split
 
 _FEWEST_ROWS = 100
+_FEWEST_LONE_CLASSES = 5
 _MANY_VALUES = 20
 _NEARLY_ALL = 0.95
 _MUCH_WORSE = 1.5
@@ -35,24 +36,39 @@ def about_own_model(split: Split, rule: Intervals | Sets, sample: Sample, output
         cause = (
             "it may predict on another scale, such as the logarithm, or take its features in another order"
         )
-    if len(targets) < _FEWEST_ROWS or np.ptp(guesses) == 0 or error <= _MUCH_WORSE * baseline:
+    if len(targets) < _FEWEST_ROWS or np.ptp(guesses) == 0 or not 0 < _MUCH_WORSE * baseline < error:
         return []
     message = f"the model errs {error / baseline:.1f} times as much as a constant guess would; {cause}"
-    return [Notice(code="worse_than_constant", message=message)] if baseline else []
+    return [Notice(code="worse_than_constant", message=message)]
 
 
 def _refuse_memory(split: Split, guesses: Floats, targets: Floats) -> None:
     repeated = isinstance(split.request.model, Stored) and split.request.model.same_design
-    if (
-        (exact := np.mean(guesses == targets)) > _NEARLY_ALL
-        and len(np.unique(targets)) > _MANY_VALUES
-        and not repeated
-    ):
+    # A transform, there and back, rounds.
+    exact = np.isclose(guesses, targets, rtol=1e-14, atol=0).mean()
+    if exact > _NEARLY_ALL and len(np.unique(targets)) > _MANY_VALUES and not repeated:
         raise Invalid(
             "calibration_is_training",
             f"the model gives the exact target for {exact:.0%} of these rows, so it has seen them, and its "
             "intervals would have no width. Calibrate on rows that it has never seen",
         )
+
+
+def about_new_classes(split: Split) -> list[Notice]:
+    """No set holds a label that no row had. Those that one row had tell how often one comes (Good, 1953)."""
+    if not split.labels:
+        return []
+    samples = [split.training] if split.request.uses_every_row else [split.training, split.calibration]
+    counts = np.bincount(np.concatenate([sample.targets for sample in samples]))
+    lone = int((counts == 1).sum())
+    if lone < _FEWEST_LONE_CLASSES or lone / counts.sum() < (1 - split.request.confidence) / 2:
+        return []
+    message = (
+        f"{lone:,} classes of {quoted(split.roles.target)} have one row each, so about "
+        f"{lone / counts.sum():.0%} of new rows will be of a class that no set can hold. The guarantee and "
+        "the report are for the known classes; merge the rare ones into one"
+    )
+    return [Notice(code="unseen_classes", message=message)]
 
 
 def about_order(split: Split) -> list[Notice]:

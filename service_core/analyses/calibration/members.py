@@ -21,7 +21,7 @@ from .split import Split
 
 _INNER_FOLDS = 3
 # As a share of the mean error. A scale near 0 would let one row's score set the threshold for all.
-_SCALE_FLOOR = 0.05
+_SCALE_FLOOR = 0.02
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,6 @@ class Fitter:
         if not request.learns_spread:
             return alone if alone.transform else main
         rows = training.rows.first(len(self.split.roles.model) + len(self.split.roles.spread))
-        if request.score == "quantile" and self.source.learns:
-            return WithSpread(main=main, spreads=self._quantiles(rows, training.targets))
         predictions = self._unseen_predictions(alone, training)
         rows, errors = beside(rows, predictions), training.targets - predictions[:, 0]
         if request.score == "quantile":
@@ -74,7 +72,9 @@ class Fitter:
             )
             for fold in np.unique(folds):
                 held, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-                predictions[held] = self._main(training.take(others)).predict(rows.take(held))
+                # A lone group has no others to be predicted from.
+                unaware = self._main(training.take(others)) if len(others) else model
+                predictions[held] = unaware.predict(rows.take(held))
         check_outputs(predictions, training.positions)
         return predictions
 
@@ -97,8 +97,8 @@ class Fitter:
 
 
 def _boosting(rows: int, **params: str) -> Recipe:
-    """A spread is seen through far more noise than a mean, so its leaves are larger."""
-    leaf = max(round(rows**0.5), 5)
+    """A spread is seen through far more noise than a mean, so its trees are smaller."""
+    leaf, leaves = max(round(rows**0.5), 5), max(round(rows**0.25 / 1.5), 4)
     return Recipe(
-        estimator="gradient_boosting", params={"min_samples_leaf": leaf, "max_leaf_nodes": 15, **params}
+        estimator="gradient_boosting", params={"min_samples_leaf": leaf, "max_leaf_nodes": leaves, **params}
     )

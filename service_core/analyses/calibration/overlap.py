@@ -51,11 +51,8 @@ def _calibration_apart(split: "Split") -> "Split":
     seen, unseen = split.training.fingerprints(), split.calibration.fingerprints()
     leaked = _has_leaked(seen, unseen, "calibration_dataset", "training", "calibration_is_training")
     shared = _among(seen, unseen) & leaked, _among(unseen, seen) & leaked
-    if name := split.roles.split_by:
-        ours, theirs = (
-            split.column(name, field).gather(sample.positions).cast(pl.String)
-            for field, sample in (("dataset", split.training), ("calibration_dataset", split.calibration))
-        )
+    if split.roles.split_by:
+        ours, theirs = _groups(split, ("dataset", split.training), ("calibration_dataset", split.calibration))
         shared = shared[0] | _among(ours, theirs), shared[1] | _among(theirs, ours)
     # A model that is already fitted cannot forget its rows.
     side, doomed = ("training", shared[0]) if split.fitted_here else ("calibration", shared[1])
@@ -76,11 +73,33 @@ def _calibration_apart(split: "Split") -> "Split":
 def _test_apart(split: "Split", test: Sample) -> "Split":
     used = [split.training] if split.request.uses_every_row else [split.training, split.calibration]
     seen, unseen = pl.concat([sample.fingerprints() for sample in used if len(sample)]), test.fingerprints()
-    if not _has_leaked(seen, unseen, "test_dataset", "training or calibration", "test_is_training"):
+    leaked = _has_leaked(seen, unseen, "test_dataset", "training or calibration", "test_is_training")
+    doomed = _among(unseen, seen) & leaked
+    if split.roles.split_by:
+        sides = ("dataset", split.training), (split.request.calibration_field, split.calibration)
+        *known, own = _groups(split, *sides, ("test_dataset", test))
+        doomed |= _among(own, pl.concat(known))
+    if doomed.all():
+        raise Invalid(
+            "test_is_training",
+            "every test row is of a group that trained or calibrated, and the guarantee of split_by is for "
+            "new groups; send other groups, or leave test_dataset out",
+        )
+    if not doomed.any():
         return split
-    doomed = _among(unseen, seen)
-    message = f"{doomed.sum():,} test rows trained or calibrated too, and were left out of the report"
+    message = (
+        f"{doomed.sum():,} test rows, or their groups, trained or calibrated too, and were left out of the "
+        "report"
+    )
     return _warned(replace(split, test=test.take(np.flatnonzero(~doomed))), message)
+
+
+def _groups(split: "Split", *samples: tuple[str, Sample]) -> list[pl.Series]:
+    """Each field's rows by `split_by`, in one type: a patient may be 7 in one file and 7.0 in another."""
+    name = split.roles.split_by or ""
+    columns = [split.column(name, field).gather(sample.positions).alias(name) for field, sample in samples]
+    dtype = pl.concat([column[:0].to_frame() for column in columns], how="vertical_relaxed").dtypes[0]
+    return [column.cast(dtype) for column in columns]
 
 
 def _has_leaked(seen: pl.Series, unseen: pl.Series, field: str, role: str, code: str) -> bool:

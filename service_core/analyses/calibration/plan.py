@@ -27,7 +27,7 @@ from ..plan import Plan, Workspace
 from ..sources.forms import source_of
 from ..sources.source import Source
 from ..sources.upstream import named_upstream
-from .doubts import about_order, about_own_model
+from .doubts import about_new_classes, about_order, about_own_model
 from .judging import judge
 from .members import Fitter
 from .methods import ROTATIONS, Rotation
@@ -85,7 +85,9 @@ class Work:
         outputs = committee.held_out(sample.rows.first(committee.inputs), members)[:, np.newaxis]
         scheme.rule.check(outputs, sample.positions, compiled=committee.why_not_compiled is None)
         doubts = about_order(split) + (
-            [] if split.fitted_here else about_own_model(split, scheme.rule, sample, outputs)
+            about_new_classes(split)
+            if split.fitted_here
+            else about_own_model(split, scheme.rule, sample, outputs)
         )
         observed = scheme.observe(sample.rows, outputs)
         parts = {
@@ -150,8 +152,8 @@ def plan_calibration(request: CalibrationRequest, store: Store, upstreams: Upstr
         raise Invalid(
             "too_many_fits",
             f"this would fit {fits:,} models, and the limit is {MAX_FITS:,}. Only least squares and ridge "
-            "leave "
-            'each row out without a refit; "cv_plus" or "jackknife_after_bootstrap" promise about as much',
+            'leave each row out without a refit; "cv_plus" or "jackknife_after_bootstrap" promise about as '
+            "much",
         )
     size = fits * split.training.rows.values.size + split.calibration.rows.values.size
     return CalibrationPlan(

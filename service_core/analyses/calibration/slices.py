@@ -93,6 +93,8 @@ def _group_by(column: str, noun: str) -> str:
 
 def _for_predictions(split: Split) -> str:
     by_bins = 'for a guarantee in each fifth, set "group_by": {"bins": 5}'
+    if split.request.uses_every_row:
+        by_bins += ' and "method": "split"'
     adaptive = {"absolute": "normalized", "signed": "normalized", "lac": "aps", "top_k": "aps"}
     if better := adaptive.get(split.request.score or ""):
         return f'"score": {quoted(better)} adapts to each row; {by_bins}'

@@ -48,7 +48,8 @@ class Split:
     def units(self, sample: Sample, field: str = "dataset") -> Integers:
         """A number from 0 for each row, shared by the rows that belong together."""
         if self.roles.split_by is None:
-            return np.arange(len(sample))
+            # The copies of a row in a resample belong together too.
+            return np.unique_inverse(sample.positions).inverse_indices
         return holding_out.ranks_of(self.column(self.roles.split_by, field), sample.positions, "split_by")
 
 
@@ -92,6 +93,9 @@ def split_rows(request: CalibrationRequest, source: Source, frames: Frames) -> S
     )
     split = _one_row_of_each_group(overlap.kept_apart(split), generator)
     _check_enough_to_train(split)
+    if roles.time:
+        # The report will cut the rows that it judges along this column.
+        split.column(roles.time, "test_dataset" if split.test else request.calibration_field)
     return split
 
 

@@ -16,12 +16,6 @@ class Band(NamedTuple):
     high: Floats
     scale: Floats | float = 1.0
 
-    def below(self, targets: Floats) -> Floats:
-        return (self.low - targets) / self.scale
-
-    def above(self, targets: Floats) -> Floats:
-        return (targets - self.high) / self.scale
-
 
 @dataclass(frozen=True)
 class IntervalScore:
