@@ -18,7 +18,7 @@ from .job_metrics import JobMetrics
 from .metrics import Metrics
 from .predicting import Predicting
 from .problems import storage_failed
-from .routes import calibrations, datasets, jobs, models, predictors, scorings
+from .routes import calibrations, cross_validations, datasets, jobs, models, predictors, scorings
 from .serving import Api
 from .settings import Settings
 from .state import Service
@@ -44,7 +44,10 @@ def create_app(settings: Settings, companion: AbstractAsyncContextManager[None] 
     app = Api(settings, metrics, lifespan)
     app.add_exception_handler(OperationalError, storage_failed)
     app.include_resources(
-        *(each.router for each in (datasets, models, calibrations, scorings, jobs, predictors))
+        *(
+            each.router
+            for each in (datasets, models, calibrations, cross_validations, scorings, jobs, predictors)
+        )
     )
     return app
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic_core import from_json
 
 from .errors import Invalid, quoted, suggestion
 
@@ -31,6 +32,11 @@ class Told(BaseModel):
     model_config = ConfigDict(
         frozen=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
     )
+
+    def as_json(self) -> dict[str, Any]:
+        """As plain data. `model_dump` would keep NaN and infinities."""
+        plain: dict[str, Any] = from_json(self.model_dump_json())
+        return plain
 
 
 class Notice(Told):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import uuid
+from contextlib import suppress
 
 import httpx
 import numpy as np
@@ -100,7 +101,11 @@ class Service:
         return [api, *api.children(recursive=True)]
 
     def worker(self):
-        return until(lambda: self.family()[0].children())[0]
+        def found():
+            with suppress(psutil.NoSuchProcess):
+                return [child for child in self.family()[0].children() if child.cmdline()[-1:] == ["worker"]]
+
+        return until(found)[0]
 
     def fits(self):
         """The processes that run shards: the fork server's children."""
@@ -144,6 +149,15 @@ class Service:
     def calibrate(self, **request):
         """The result of a calibration that must succeed."""
         job = ok(self.submit(wait=280, **request))
+        assert job["status"] == "succeeded", job
+        return job["result"]
+
+    def start_job(self, path, **request):
+        return self.api.post(path, json=request, params={"wait": 280})
+
+    def result(self, path, **request):
+        """The result of a job that must succeed."""
+        job = ok(self.start_job(path, **request))
         assert job["status"] == "succeeded", job
         return job["result"]
 

@@ -1,8 +1,11 @@
 """Every kind of job."""
 
 from .calibration.plan import CalibrationPlan
+from .cross_validation.plan import CrossValidationPlan
 from .importing import ImportPlan
 from .plan import Plan
 from .scoring.plan import ScoringPlan
 
-PLANS: dict[str, type[Plan]] = {plan.kind: plan for plan in (CalibrationPlan, ImportPlan, ScoringPlan)}
+PLANS: dict[str, type[Plan]] = {
+    plan.kind: plan for plan in (CalibrationPlan, CrossValidationPlan, ImportPlan, ScoringPlan)
+}

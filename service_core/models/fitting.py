@@ -1,11 +1,15 @@
 """From a recipe and training rows to a model that can be stored and served."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from ..arrays import Floats
 from ..errors import Invalid, quoted
 from ..tables.schema import Feature, Rows
 from .catalog import CATALOG, check_recipe
@@ -15,8 +19,8 @@ from .families import PROCEDURES, Training
 from .linear import Linear
 from .model import CompiledModel, FittedModel
 from .recipes import Recipe, Task
-from .saved_estimator import Estimator, answers_of
-from .steps import Rescale
+from .saved_estimator import Estimator, answers_of, answers_or_gaps
+from .steps import Rescale, encoded
 
 # Finding the libraries' thread pools takes milliseconds, which leave-one-out would pay for every row.
 _THREAD_POOLS = ThreadpoolController()
@@ -35,16 +39,69 @@ def fit_model(
 
     `targets` are numbers if `class_count` is None, and otherwise codes below it, not all of which need occur.
     """
+    with _quietly():
+        design, estimator = _encode_and_fit(recipe, features, rows, targets, class_count, seed)
+        if estimator is None:
+            return constant_model(len(features), targets, class_count)
+        return model_of(estimator, design.steps, design.values, class_count=class_count)
+
+
+def fit_briefly(
+    recipe: Recipe,
+    features: Sequence[Feature],
+    rows: Rows,
+    targets: Targets,
+    *,
+    class_count: int | None,
+    seed: int,
+) -> tuple[Callable[[Rows], Floats], Estimator | None]:
+    """`fit_model(...).predict` for a model too briefly used to be worth compiling; and its estimator."""
+    with _quietly():
+        design, estimator = _encode_and_fit(recipe, features, rows, targets, class_count, seed)
+    if estimator is None:
+        return constant_model(len(features), targets, class_count).predict, None
+    return asking(estimator, partial(encoded, design.steps), class_count), estimator
+
+
+def asking(
+    estimator: Estimator, table: Callable[[Floats], Any], class_count: int | None
+) -> Callable[[Rows], Floats]:
+    """From rows, by way of the `table` that the estimator takes, to a model's outputs. NaN if it refuses."""
+
+    def predict(rows: Rows) -> Floats:
+        answers = np.zeros((len(rows), class_count or 1))
+        with _quietly():
+            found = answers_or_gaps(lambda values: answers_of(estimator, table(values)), rows.values)
+        answers[:, estimator.classes_ if class_count else [0]] = found
+        return answers
+
+    return predict
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    with _THREAD_POOLS.limit(limits=1), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def _encode_and_fit(
+    recipe: Recipe,
+    features: Sequence[Feature],
+    rows: Rows,
+    targets: Targets,
+    class_count: int | None,
+    seed: int,
+) -> tuple[Design, Estimator | None]:
+    """No estimator, if the rows have nothing to teach."""
     task: Task = "regression" if class_count is None else "classification"
     check_recipe(recipe, task)
     if not len(rows):
         raise Invalid("too_few_rows", "there are no rows to fit the model to; send more, or hold fewer out")
     training = Training(recipe, features, targets, task, seed)
-    with _THREAD_POOLS.limit(limits=1), warnings.catch_warnings(action="ignore"):
-        design = PROCEDURES[CATALOG[recipe.estimator].family].encode(Design.of(features, rows), training)
-        if targets.min() == targets.max() or not design.values.any():
-            return constant_model(len(features), targets, class_count)
-        return model_of(_fit(design, training), design.steps, design.values, class_count=class_count)
+    design = PROCEDURES[CATALOG[recipe.estimator].family].encode(Design.of(features, rows), training)
+    return design, None if targets.min() == targets.max() or not design.values.any() else _fit(
+        design, training
+    )
 
 
 def _fit(design: Design, training: Training) -> Estimator:

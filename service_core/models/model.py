@@ -14,7 +14,7 @@ from .linear import Linear
 from .links import LINKS, Link
 from .saved_estimator import SavedEstimator
 from .soundness import Width, require, require_below
-from .steps import Step
+from .steps import Step, encoded
 from .trees import Trees
 
 _BLOCK_ROWS = 16_384
@@ -58,11 +58,7 @@ class EncodedModel(Part):
         return answers
 
     def _predict_block(self, values: Floats) -> Floats:
-        # A copy has the one array type that the kernels are compiled for.
-        values = np.array(values, np.float64, order="C")
-        for step in self.steps:
-            values = step.apply(values)
-        answers = self._answer(values)
+        answers = self._answer(encoded(self.steps, values))
         if len(self.learned) == self.outputs:
             return answers
         spread = np.zeros((len(answers), self.outputs))

@@ -4,6 +4,7 @@ They do the arithmetic of scikit-learn's transformers, in the same order, so a c
 a pipeline to the last bit. Only `Rescale` moves or drops columns; the others leave every column in its place.
 """
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -189,3 +190,11 @@ def _widen(values: Floats, width: int) -> Floats:
 
 
 Step = Annotated[Rescale | Lookup | Indicate | Multiply, Field(discriminator="kind")]
+
+
+def encoded(steps: Sequence[Step], values: Floats) -> Floats:
+    # A copy has the one array type that the kernels are compiled for.
+    values = np.array(values, np.float64, order="C")
+    for step in steps:
+        values = step.apply(values)
+    return values

@@ -8,7 +8,7 @@ from ...models.recipes import Task
 from ...stats.conformal.interval_scores import INTERVAL_SCORES
 from ...stats.conformal.set_scores import SET_SCORES
 from ..sources.source import Source
-from .request import Bins, CalibrationRequest
+from .request import DEFAULT_MODEL, Bins, CalibrationRequest
 
 _SCORES: dict[Task, list[str]] = {"regression": list(INTERVAL_SCORES), "classification": list(SET_SCORES)}
 _SPLIT_ONLY = {
@@ -33,11 +33,18 @@ def default_score(request: CalibrationRequest, task: Task) -> str:
 
 def check_combination(request: CalibrationRequest, source: Source) -> None:
     """`request` has its task and score filled in."""
-    for fault in (*_score_faults(request), *_method_faults(request, source)):
+    for fault in (*_model_faults(request), *_score_faults(request), *_method_faults(request, source)):
         raise Invalid("invalid_combination", fault)
     for (one, other), reason in _EXCLUSIVE.items():
         if getattr(request, one) and getattr(request, other):
             raise Invalid("invalid_combination", f"give {one} or {other}, not both: {reason}")
+
+
+def _model_faults(request: CalibrationRequest) -> Iterator[str]:
+    if request.candidates and request.model != DEFAULT_MODEL:
+        yield "give model or candidates, not both"
+    if request.selection and not request.candidates:
+        yield "selection says how to choose among candidates, and there are none"
 
 
 def _score_faults(request: CalibrationRequest) -> Iterator[str]:

@@ -30,6 +30,11 @@ class Fitter:
     source: Source
     workspace: Workspace
 
+    def settled(self, training: Sample) -> "Fitter":
+        """With its choice among candidates made, once for the model and its inner folds."""
+        sample = self.on_scale(training).first(len(self.split.roles.model))
+        return replace(self, source=self.source.settled(self._order, sample))
+
     def member(self, training: Sample) -> Member:
         request = self.split.request
         training = self.on_scale(training)
@@ -55,10 +60,15 @@ class Fitter:
         name = self.split.request.transform
         return replace(sample, targets=TRANSFORMS[name].apply(sample.targets)) if name else sample
 
+    @property
+    def _order(self) -> Order:
+        split = self.split
+        return Order(
+            split.features[: len(split.roles.model)], split.labels, split.request.seed, self.workspace
+        )
+
     def _main(self, sample: Sample) -> Model:
-        split, width = self.split, len(self.split.roles.model)
-        order = Order(split.features[:width], split.labels, split.request.seed, self.workspace)
-        return self.source.model(order, sample.first(width))
+        return self.source.model(self._order, sample.first(len(self.split.roles.model)))
 
     def _unseen_predictions(self, model: WithSpread, training: Sample) -> Floats:
         """For each row, by a model that has not seen it: on rows that it has, it errs too little."""

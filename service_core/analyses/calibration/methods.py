@@ -9,8 +9,8 @@ from ...arrays import Integers
 from ...errors import Invalid, quoted
 from ...models.committees import Bagged, Committee, Member, Models
 from ...predictors.calibration import Method, Scheme
+from ..holding_out import ranks_of
 from ..samples import Sample
-from .holding_out import ranks_of
 from .request import Folds
 from .split import Split
 

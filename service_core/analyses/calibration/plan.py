@@ -1,7 +1,7 @@
 """A calibration as a job: fit the members, score the rows that each did not see, judge, and store."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -23,6 +23,8 @@ from ...storage.jobs import Outcome
 from ...storage.models import StoredModel
 from ...storage.store import Store
 from ...storage.versions import NewVersion
+from ..cross_validation.plan import work_of
+from ..cross_validation.trials import Course
 from ..plan import Plan, Workspace
 from ..sources.forms import source_of
 from ..sources.source import Source
@@ -33,6 +35,7 @@ from .members import Fitter
 from .methods import ROTATIONS, Rotation
 from .request import CalibrationRequest
 from .schemes import scheme_of
+from .selecting import Chosen, FromCandidates
 from .split import Frames, Split, split_rows
 
 MAX_FITS = 2_000
@@ -52,6 +55,8 @@ class Work:
     @classmethod
     def of(cls, request: CalibrationRequest, stored: dict[str, StoredModel], frames: Frames) -> "Work":
         source = source_of(request.model, stored, refit=request.uses_every_row)
+        if request.candidates:
+            source = FromCandidates(request, frames["dataset"])
         split = split_rows(request, source, frames)
         return cls(source, split, ROTATIONS[request.method](split, scheme_of(split, None)))
 
@@ -67,7 +72,16 @@ class Work:
 
     def members(self, fits: range, workspace: Workspace) -> list[Member]:
         fitter = Fitter(self.split, self.source, workspace)
-        return [fitter.member(self.split.training.take(self.rotation.training(fit))) for fit in fits]
+        samples = (self.split.training.take(self.rotation.training(fit)) for fit in fits)
+        return [fitter.settled(sample).member(sample) for sample in samples]
+
+    def settled(self, workspace: Workspace) -> "Work":
+        """With its one choice among candidates made. A method that uses every row makes one for each model."""
+        if self.split.request.uses_every_row:
+            return self
+        return replace(
+            self, source=Fitter(self.split, self.source, workspace).settled(self.split.training).source
+        )
 
     def committee(self, workspace: Workspace) -> Committee:
         """Fitted in this process."""
@@ -113,7 +127,7 @@ class CalibrationPlan(Plan):
         return pack(Models(models=work.members(range(first, last), workspace)))
 
     def conclude(self, shards: Sequence[bytes], workspace: Workspace) -> Outcome:
-        work = Work.of(self.request, self.models, _frames(self.tables, workspace.blobs))
+        work = Work.of(self.request, self.models, _frames(self.tables, workspace.blobs)).settled(workspace)
         fitted = [model for shard in shards for model in unpack(Models, shard).models]
         committee = work.rotation.committee(fitted) if fitted else work.committee(workspace)
         request = work.split.request
@@ -128,6 +142,7 @@ class CalibrationPlan(Plan):
             product=NewVersion(name=request.name, task=task, target=predictor.target, blob=blob),
             result={
                 "report": predictor.report and predictor.report.model_dump(),
+                **({"selection": work.source.selection.as_json()} if isinstance(work.source, Chosen) else {}),
                 "seed": request.seed,
                 "warnings": [warning.model_dump() for warning in warnings],
             },
@@ -154,6 +169,11 @@ def plan_calibration(request: CalibrationRequest, store: Store, upstreams: Upstr
             'each row out without a refit; "cv_plus" or "jackknife_after_bootstrap" promise about as much',
         )
     size = fits * split.training.rows.values.size + split.calibration.rows.values.size
+    if isinstance(work.source, FromCandidates):
+        width = len(split.roles.model)
+        study = work.source.study(split.features[:width], split.labels, split.training.first(width))
+        course = Course(study, study.folds())
+        size += fits * work_of(course, course.trials(), fits)
     return CalibrationPlan(
         request=request,
         tables=tables,

@@ -13,8 +13,11 @@ from ...predictors.calibration import Method
 from ...shapes import Asked
 from ...stats.conformal.interval_scores import IntervalScoreName
 from ...stats.conformal.set_scores import SetScoreName
+from ...stats.selection.losses import LossName
 from ...stats.transforms import TransformName
+from ..cross_validation.request import MAX_CANDIDATES, RecipeCandidate
 
+DEFAULT_MODEL = Recipe(estimator="gradient_boosting")
 _NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,99}"
 
 
@@ -70,6 +73,15 @@ class Folds(Asked):
         return self
 
 
+class Selecting(Asked):
+    """How a calibration chooses among its candidates."""
+
+    rule: Literal["best", "one_standard_error"] = "best"
+    loss: LossName | None = None
+    k: Annotated[int, Field(ge=2, le=100)] = 5
+    """How many folds. They follow `split_by` or `time_column`."""
+
+
 class Raps(Asked):
     penalty: Annotated[float, Field(ge=0, le=10)] = 0.01
     """Added to a label's score for each place that it stands past the free ones."""
@@ -112,7 +124,10 @@ class CalibrationRequest(Asked):
     """By default, every column that has no other role."""
     task: Task | None = None
     """Inferred, unless the target is whole numbers with at most 20 values."""
-    model: ModelChoice = Recipe(estimator="gradient_boosting")
+    model: ModelChoice = DEFAULT_MODEL
+    candidates: Annotated[list[RecipeCandidate], Field(min_length=1, max_length=MAX_CANDIDATES)] | None = None
+    """In place of `model`: cross-validate these on the training rows, and take the winner."""
+    selection: Selecting | None = None
     method: Method = "split"
     score: Literal[IntervalScoreName, SetScoreName] | None = None
     """By default `absolute` or `lac`; or what the caller's scale or quantile columns call for."""

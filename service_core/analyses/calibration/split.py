@@ -11,10 +11,11 @@ from ...shapes import Notice
 from ...stats.transforms import TRANSFORMS
 from ...tables.frames import describe_features, frame_rows, with_every_level
 from ...tables.schema import Feature, Label, find_column
+from .. import holding_out
 from ..samples import Sample
 from ..sources.source import Source
 from ..targets import rows_with_target, target_values
-from . import holding_out, overlap
+from . import overlap
 from .combinations import check_combination, default_score
 from .request import CalibrationRequest
 from .roles import Roles, assign_roles, spelled_out

@@ -13,8 +13,8 @@ from ...storage.jobs import Outcome
 from ...storage.shelf import Shelf
 from ...storage.store import Store
 from ...tables.features import Piece, read_features
+from ...tables.formats.columnar import open_parquet
 from ...tables.options import ReadOptions
-from ...tables.reading import open_table
 from ..plan import Plan, Workspace
 from .request import ScoringRequest
 
@@ -65,4 +65,4 @@ def plan_scoring(request: ScoringRequest, store: Store, shelf: Shelf, folder: st
 
 
 def _pieces(file: Path, predictor: Predictor, request: ScoringRequest) -> Iterator[Piece]:
-    return read_features(open_table(file, ReadOptions()), predictor.features, request.keep, ReadOptions())
+    return read_features(open_parquet(file), predictor.features, request.keep, ReadOptions())

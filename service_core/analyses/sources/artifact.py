@@ -88,9 +88,12 @@ class RefittedArtifact(FromArtifact):
         from ...models.artifacts.refitting import refit
 
         count = len(order.labels) if order.labels else None
-        original = _original(order.workspace.blobs, self.stored.blob)
+        original = self.original(order.workspace.blobs)
         labels = self.stored.signature.labels or ()
         return refit(original, labels, order.features, sample.rows, sample.targets, count, order.seed)
+
+    def original(self, blobs: Blobs) -> Any:
+        return _original(blobs, self.stored.blob)
 
 
 @lru_cache(maxsize=4)

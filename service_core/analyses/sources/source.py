@@ -48,6 +48,10 @@ class Source(ABC):
     def check(self, sample: Sample, labels: tuple[Label, ...] | None) -> None:  # noqa: B027
         """Raise for whatever else can be seen to be wrong without a job."""
 
+    def settled(self, order: Order, sample: Sample) -> "Source":
+        """With any choice that is to be made on the training rows made on `sample`."""
+        return self
+
     @abstractmethod
     def model(self, order: Order, sample: Sample) -> Model:
         """Fitted to `sample` if this source learns, and otherwise only tried on it."""

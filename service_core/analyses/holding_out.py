@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from ...arrays import Booleans, Integers
-from ...errors import Invalid, quoted
-from ...tables.frames import nan_as_null
+from ..arrays import Booleans, Integers
+from ..errors import Invalid, quoted
+from ..tables.frames import nan_as_null
 
 
 def ranks_of(column: pl.Series, positions: Integers, field: str) -> Integers:

@@ -1,0 +1,1 @@
+"""Cross-validation: from a dataset and candidates to each one's error, and a choice."""

@@ -1,0 +1,126 @@
+"""Each candidate's information criteria, or the reason that one does not apply."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...models.whole_fits import Likelihood, WholeFit
+from ...parts import Part
+from ...stats.selection import criteria
+from ..samples import Sample
+from .result import Agreement, Criteria, Leverage
+
+CHOOSING = ("aic", "aicc", "bic", "cp", "gcv", "leave_one_out")
+
+_BY_LIKELIHOOD = ("log_likelihood", "aic", "aicc", "bic")
+_LEVERAGES_SHOWN = 5
+# Of the target's variance. Below it, residuals are rounding.
+_EXACT_FIT = 1e-20
+
+
+class Basis(Part):
+    """What the criteria need of a fit to all the rows."""
+
+    likelihood: Likelihood
+    log_likelihood: float | None
+    """None for a fit without residuals, where it has no maximum."""
+    squared_error: float
+    freedom: float
+    nonzero: int
+    rank_deficient: bool
+    leave_one_out: float | None
+    leverages: list[Leverage] | None
+
+
+def basis_of(fit: WholeFit, sample: Sample) -> Basis:
+    targets, means = sample.targets, fit.outputs[:, 0]
+    squared_error = float(np.mean((targets - means) ** 2))
+    match fit.likelihood:
+        case "normal":
+            exact = squared_error <= _EXACT_FIT * targets.var()
+            log_likelihood = criteria.normal_log_likelihood(0 if exact else squared_error, len(targets))
+        case "poisson":
+            log_likelihood = criteria.poisson_log_likelihood(means, targets)
+        case "categorical":
+            log_likelihood = criteria.categorical_log_likelihood(fit.outputs, targets)
+    leverages = None
+    if fit.leverages is not None:
+        highest = np.argpartition(-fit.leverages, min(_LEVERAGES_SHOWN, len(targets) - 1))[:_LEVERAGES_SHOWN]
+        pairs = sorted(zip(fit.leverages[highest].tolist(), sample.positions[highest].tolist(), strict=True))
+        leverages = [Leverage(row=row, leverage=value) for value, row in reversed(pairs)]
+    return Basis(
+        likelihood=fit.likelihood,
+        log_likelihood=log_likelihood if math.isfinite(log_likelihood) else None,
+        squared_error=squared_error,
+        freedom=fit.degrees_of_freedom,
+        nonzero=fit.nonzero,
+        rank_deficient=fit.rank_deficient,
+        leave_one_out=None if fit.left_out is None else float(np.mean((targets - fit.left_out) ** 2)),
+        leverages=leverages,
+    )
+
+
+def criteria_of(bases: Sequence[Basis | None], rows: int) -> list[Criteria]:
+    normal = [basis for basis in bases if basis and basis.likelihood == "normal"]
+    largest = max(normal, key=lambda basis: (basis.freedom, -basis.squared_error), default=None)
+    variance = None
+    if largest and largest.log_likelihood is not None and largest.freedom < rows:
+        variance = largest.squared_error * rows / (rows - largest.freedom)
+    nothing = dict.fromkeys(Criteria.model_fields.keys() - {"why_null"}, "it is for linear models and GLMs")
+    return [
+        _criteria(basis, rows, variance) if basis else Criteria(why_null=dict(sorted(nothing.items())))
+        for basis in bases
+    ]
+
+
+def _criteria(basis: Basis, rows: int, variance: float | None) -> Criteria:
+    figures: dict[str, object] = {"degrees_of_freedom": basis.freedom}
+    why_null: dict[str, str] = {}
+    # As in R, the error variance counts as a parameter.
+    parameters = basis.freedom + (basis.likelihood == "normal")
+    if (fit := basis.log_likelihood) is None:
+        why_null |= dict.fromkeys(
+            _BY_LIKELIHOOD, "the model fits the rows exactly, so its likelihood is unbounded"
+        )
+    else:
+        figures |= {
+            "log_likelihood": fit,
+            "aic": criteria.aic(fit, parameters),
+            "bic": criteria.bic(fit, parameters, rows),
+        }
+        if rows > parameters + 1:
+            figures["aicc"] = criteria.aicc(fit, parameters, rows)
+    if basis.likelihood != "normal":
+        why_null |= dict.fromkeys(("cp", "gcv", "leave_one_out"), "it is for squared error with normal noise")
+    else:
+        if variance is not None:
+            figures["cp"] = criteria.cp(basis.squared_error, basis.freedom, rows, variance)
+        if basis.freedom < rows - 1e-6:
+            figures["gcv"] = criteria.gcv(basis.squared_error, basis.freedom, rows)
+    figures |= {"leave_one_out": basis.leave_one_out, "highest_leverages": basis.leverages}
+    reasons = {
+        "aicc": "it needs more rows than parameters",
+        "cp": "the largest candidate leaves no residuals to estimate the variance from",
+        "gcv": "it needs more rows than degrees of freedom",
+        "leave_one_out": 'one fit does not give it exactly, or not cheaply; use the scheme "leave_one_out"',
+        "highest_leverages": "this fit is not linear in the target",
+    }
+    why_null = {name: reason for name, reason in reasons.items() if figures.get(name) is None} | why_null
+    return Criteria.model_validate(figures | {"why_null": why_null})
+
+
+def agreement(
+    every: Sequence[Criteria], bases: Sequence[Basis | None], best: int, simplest: int
+) -> Agreement:
+    picks: dict[str, int | None] = {"cross_validation": best, "one_standard_error": simplest}
+    why_null = {}
+    for name in CHOOSING:
+        values = {at: value for at, each in enumerate(every) if (value := getattr(each, name)) is not None}
+        if not values:
+            why_null[name] = "it applies to no candidate"
+        elif len({basis.likelihood for at in values if (basis := bases[at])}) > 1:
+            why_null[name] = "a density of amounts cannot be compared with a probability of counts"
+        picks[name] = None if name in why_null else min(values, key=values.__getitem__)
+    others = {pick for name, pick in picks.items() if pick is not None and name != "one_standard_error"}
+    return Agreement(picks=picks, agree=len(others) == 1, why_null=why_null)

@@ -1,0 +1,187 @@
+"""The pieces of a cross-validation that can run apart, and what each finds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+
+from ...arrays import Floats, Integers
+from ...errors import Invalid
+from ...models.catalog import CATALOG
+from ...models.given import check_outputs
+from ...models.paths import cross_predict, leaves_out_at_once, path_key
+from ...models.recipes import Recipe
+from ...models.whole_fits import fit_whole
+from ...parts import Indices, Part, Stored
+from ...stats.selection.folds import Folds
+from ...stats.selection.losses import LOSSES, Setting
+from ...storage.jobs import Failure
+from .contenders import contender
+from .criteria import Basis, basis_of
+from .study import Study
+
+Cube = Annotated[Floats, Stored(np.float64, 3)]
+
+_LINEAR = ("least_squares", "penalised", "generalised")
+_TRAINING_ROWS_JUDGED = 1000
+_FOLDS_AT_ONCE = 50
+
+
+class Tested(Part):
+    """Some candidates' losses on some units: folds, or rows where a single fold would give no spread."""
+
+    candidates: list[int]
+    units: Indices
+    losses: Cube
+    """[losses, units, candidates]"""
+    rows: Indices
+    folds: Indices
+    outputs: Cube
+    """For each of `rows`, in its fold: [rows, candidates, outputs]. Empty unless they are to be kept."""
+
+
+class Trained(Part):
+    """What a candidate's fit says of it, apart from its held-out losses."""
+
+    candidate: int
+    training_error: float | None = None
+    complexity: float | None = None
+    basis: Basis | None = None
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    candidates: list[int]
+    """One, or several that differ only in their penalty."""
+    folds: range | None
+    """None for the fit to all the rows."""
+    at_once: bool = False
+    """Whether the folds are solved together, in about the time of one fit."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """A study with its folds."""
+
+    study: Study
+    folds: Folds
+    keep_outputs: bool = False
+
+    @cached_property
+    def by_row(self) -> bool:
+        return self.folds.count == 1 or self.folds.leaves_one_out
+
+    @cached_property
+    def weights(self) -> Floats:
+        """How many rows each unit tests."""
+        if self.by_row:
+            return np.asarray(self.folds.tested_in[0] >= 0, np.float64)
+        width = self.folds.per_repeat
+        sizes = [np.bincount(each + 1, minlength=width + 1)[1:] for each in self.folds.tested_in]
+        return np.concatenate(sizes, dtype=np.float64)
+
+    @cached_property
+    def _setting(self) -> Setting:
+        tested = self.study.sample.targets[self.folds.tested_in[0] >= 0]
+        return Setting(self.study.quantile, float(tested.var()) or math.nan)
+
+    def trials(self) -> list[Trial]:
+        study, count, trials = self.study, self.folds.count, []
+        blocks = defaultdict[Hashable, list[int]](list)
+        for position, candidate in enumerate(study.candidates):
+            key = path_key(candidate.model) if isinstance(candidate.model, Recipe) else None
+            blocks[position if key is None else (key, candidate.features)].append(position)
+        for key, block in blocks.items():
+            candidate = study.candidates[block[0]]
+            model, size = candidate.model, math.ceil(count / _FOLDS_AT_ONCE)
+            if isinstance(model, Recipe) and CATALOG[model.estimator].family in _LINEAR:
+                trials.append(Trial(block, None))
+            if isinstance(key, int) or not isinstance(model, Recipe):
+                trials += [Trial(block, range(at, min(at + size, count))) for at in range(0, count, size)]
+            else:
+                quick = not self.folds.leaves_one_out or leaves_out_at_once(model, study.inputs(candidate)[1])
+                trials.append(Trial(block, range(count), at_once=quick))
+        return trials
+
+    def run(self, trial: Trial) -> Iterator[Tested | Trained]:
+        """A candidate that fails is reported, and the others go on."""
+        recipes = [self.study.candidates[each].model for each in trial.candidates]
+        try:
+            with np.errstate(all="ignore"):
+                if trial.folds is None:
+                    yield from self._whole(trial.candidates)
+                elif isinstance(recipes[0], Recipe) and path_key(recipes[0]) is not None:
+                    yield from self._together(trial.candidates)
+                else:
+                    yield from self._in_turn(trial.candidates[0], trial.folds)
+        except Invalid as problem:
+            failure = Failure(code=problem.code, detail=problem.detail)
+            yield from (Trained(candidate=each, failure=failure) for each in trial.candidates)
+
+    def loss(self, outputs: Floats, rows: Integers | slice) -> float:
+        """The first loss of [rows, outputs]."""
+        loss = LOSSES[self.study.losses[0]]
+        return float(loss.of(outputs[:, np.newaxis], self.study.sample.targets[rows], self._setting).mean())
+
+    def _recipes(self, block: list[int]) -> list[Recipe]:
+        return [Recipe.model_validate(self.study.candidates[each].model) for each in block]
+
+    def _whole(self, block: list[int]) -> Iterator[Trained]:
+        study = self.study
+        features, rows = study.inputs(study.candidates[block[0]])
+        fits = fit_whole(self._recipes(block), features, rows, study.sample.targets, study.class_count)
+        for candidate, fit in zip(block, fits, strict=True):
+            error, basis = self.loss(fit.outputs, slice(None)), basis_of(fit, study.sample)
+            yield Trained(candidate=candidate, training_error=error, basis=basis)
+
+    def _together(self, block: list[int]) -> Iterator[Tested]:
+        features, rows = self.study.inputs(self.study.candidates[block[0]])
+        targets = self.study.sample.targets
+        for fold, test, predictions in cross_predict(
+            self._recipes(block), features, rows, targets, self.folds
+        ):
+            yield self._tested(block, fold, test, predictions[:, :, np.newaxis])
+
+    def _in_turn(self, candidate: int, folds: range) -> Iterator[Tested | Trained]:
+        fit, tests, outputs = contender(self.study, self.study.candidates[candidate]), [], []
+        for fold in folds:
+            training, test = self.folds.split(fold)
+            try:
+                fitted = fit(training)
+            except Invalid as problem:
+                raise Invalid(problem.code, f"fold {fold}: {problem.detail}") from None
+            if fold == folds[0]:
+                seen = training[:: math.ceil(len(training) / _TRAINING_ROWS_JUDGED)]
+                error = self.loss(fitted.predict(seen), seen)
+                yield Trained(candidate=candidate, training_error=error, complexity=fitted.complexity)
+            tests.append(test)
+            answers = fitted.predict(test)
+            check_outputs(answers, self.study.sample.positions[test], probabilities=False)
+            outputs.append(answers[:, np.newaxis])
+            if not self.folds.leaves_one_out:
+                yield self._tested([candidate], fold, tests.pop(), outputs.pop())
+        if tests:
+            yield self._tested([candidate], np.array(folds), np.concatenate(tests), np.concatenate(outputs))
+
+    def _tested(self, block: list[int], fold: int | Integers, rows: Integers, outputs: Floats) -> Tested:
+        targets = self.study.sample.targets[rows]
+        losses = []
+        for loss in map(LOSSES.__getitem__, self.study.losses):
+            values = loss.of(outputs, targets, self._setting)
+            if not (loss.by_row or isinstance(fold, int)):
+                values[:] = np.nan
+            losses.append(values if self.by_row else values.mean(axis=0, keepdims=True))
+        kept = slice(None if self.keep_outputs else 0)
+        return Tested(
+            candidates=block,
+            units=rows if self.by_row else np.array([fold]),
+            losses=np.stack(losses),
+            rows=rows[kept],
+            folds=np.broadcast_to(fold, len(rows))[kept],
+            outputs=outputs[kept],
+        )
