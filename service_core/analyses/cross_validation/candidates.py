@@ -47,9 +47,10 @@ def expand(
             features = columns(each, each.features)
             count = math.prod(_length(each, key, len(features)) for key in each.grid)
             if len(candidates) + count > MAX_CANDIDATES:
+                size = f"{count:,}" if count < 10**12 else "over a trillion"
                 raise Invalid(
                     "too_many_candidates",
-                    f"its grid has {count:,} points, and the limit is {MAX_CANDIDATES:,} candidates in all",
+                    f"its grid has {size} points, and the limit is {MAX_CANDIDATES:,} candidates in all",
                 )
             candidates += _points(each, features, columns, path)
     return candidates
@@ -98,9 +99,9 @@ def _values(asked: RecipeCandidate, axis: list[JsonValue] | str, features: tuple
         case "path":
             return range(asked.path_length)
         case "nested":
-            return [list(features[:size]) for size in sizes]
+            return [features[:size] for size in sizes]
         case "all_subsets":
-            return [list(subset) for size in sizes for subset in combinations(features, size)]
+            return [subset for size in sizes for subset in combinations(features, size)]
     return axis
 
 
@@ -108,6 +109,9 @@ def _set(
     candidate: Candidate, key: str, value: Any, columns: Callable[[list[str]], tuple[str, ...]]
 ) -> Candidate:
     if key == "features":
+        if isinstance(value, tuple):
+            # Made here, of names that are already checked.
+            return replace(candidate, features=value)
         if not (isinstance(value, list) and value and all(isinstance(name, str) for name in value)):
             raise Invalid(
                 "invalid_grid", f"grid.features: each value is a list of columns, not {quoted(value)}"

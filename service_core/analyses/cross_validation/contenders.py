@@ -76,5 +76,6 @@ def _complexity(estimator: Any, rows: int) -> float:
         return float(rows / estimator.n_neighbors)
     if stages := getattr(estimator, "_predictors", None):
         return sum(tree.get_n_leaf_nodes() for stage in stages for tree in stage)
-    trees = np.ravel(getattr(estimator, "estimators_", [estimator]))
+    members = getattr(estimator, "estimators_", [estimator])
+    trees = members.flat if isinstance(members, np.ndarray) else members
     return sum(tree.get_n_leaves() if hasattr(tree, "tree_") else math.nan for tree in trees)

@@ -38,7 +38,7 @@ def basis_of(fit: WholeFit, sample: Sample) -> Basis:
     squared_error = float(np.mean((targets - means) ** 2))
     match fit.likelihood:
         case "normal":
-            exact = squared_error <= _EXACT_FIT * targets.var()
+            exact = squared_error <= _EXACT_FIT * targets.var() or not np.ptp(targets)
             log_likelihood = criteria.normal_log_likelihood(0 if exact else squared_error, len(targets))
         case "poisson":
             log_likelihood = criteria.poisson_log_likelihood(means, targets)
@@ -67,11 +67,12 @@ def criteria_of(bases: Sequence[Basis | None], rows: int) -> list[Criteria]:
     variance = None
     if largest and largest.log_likelihood is not None and largest.freedom < rows:
         variance = largest.squared_error * rows / (rows - largest.freedom)
-    nothing = dict.fromkeys(Criteria.model_fields.keys() - {"why_null"}, "it is for linear models and GLMs")
-    return [
-        _criteria(basis, rows, variance) if basis else Criteria(why_null=dict(sorted(nothing.items())))
-        for basis in bases
-    ]
+    nothing = no_criteria("it is for linear models and GLMs")
+    return [_criteria(basis, rows, variance) if basis else nothing for basis in bases]
+
+
+def no_criteria(reason: str) -> Criteria:
+    return Criteria(why_null={name: reason for name in Criteria.model_fields if name != "why_null"})
 
 
 def _criteria(basis: Basis, rows: int, variance: float | None) -> Criteria:

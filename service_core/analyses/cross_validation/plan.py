@@ -19,13 +19,12 @@ from ...storage.store import Store
 from ...tables.schema import find_column
 from ..plan import Plan, Workspace
 from .preparing import about_rows, prepare
-from .request import CrossValidationRequest, StoredCandidate
+from .request import MAX_CELLS, CrossValidationRequest, StoredCandidate
 from .standings import Standings
 from .summary import out_of_fold, summarise
 from .trials import Course, Tested, Trained, Trial
 
 MAX_FITS = 200_000
-MAX_CELLS = 100_000_000
 _MOST_SHARDS = 20
 # About as many cells as a linear model is fitted to while a shard's process starts and reads the table.
 _CELLS_PER_SHARD = 10_000_000
@@ -69,7 +68,7 @@ class CrossValidationPlan(Plan):
         parts = [unpack(Findings, shard) for shard in shards] or [self._findings(course, slice(None))]
         standings = Standings(course, _flattened(parts))
         picks = sorted(pick for part in parts for pick in part.picks.items())
-        warnings += about_rows(course.study, course.folds.per_repeat)
+        warnings += about_rows(course.study, course.folds)
         result = summarise(self.request, standings, features, [pick for _, pick in picks], warnings)
         product = None
         if self.request.keep_predictions:
@@ -128,7 +127,8 @@ def work_of(course: Course, trials: Sequence[Trial], rounds: int = 1) -> int:
         family = CATALOG[candidate.model.estimator].family if isinstance(candidate.model, Recipe) else None
         pace = {"least_squares": 1, "penalised": 1, "generalised": 10}.get(family or "", _SLOWER_THAN_LINEAR)
         count = 1 if trial.folds is None or trial.at_once else len(trial.folds)
-        fits += count
+        # Folds that share one summary of the rows are still solved one by one.
+        fits += count if trial.folds is None or course.folds.leaves_one_out else len(trial.folds)
         size += count * pace * max(len(study.sample) * len(candidate.features), _CELLS_PER_FIT // pace**0.5)
     if fits * rounds > MAX_FITS:
         raise Invalid(

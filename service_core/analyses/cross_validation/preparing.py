@@ -12,6 +12,7 @@ from ...models.choices import Stored
 from ...models.paths import penalty_path
 from ...models.recipes import Recipe, Task
 from ...shapes import Notice
+from ...stats.selection.folds import Folds
 from ...stats.selection.losses import LOSSES, LossName
 from ...storage.models import StoredModel
 from ...tables.frames import column_type, describe_features, frame_rows
@@ -116,28 +117,36 @@ def chosen_losses(
     return names
 
 
-def about_rows(study: Study, folds_per_repeat: int) -> list[Notice]:
+def about_rows(study: Study, folds: Folds) -> list[Notice]:
     warnings, sample = [], study.sample
     if study.labels and study.scheme.scheme == "k_fold":
         counts = np.bincount(sample.targets, minlength=len(study.labels))
         if rare := [
-            label for label, count in zip(study.labels, counts, strict=True) if count < folds_per_repeat
+            label for label, count in zip(study.labels, counts, strict=True) if count < folds.per_repeat
         ]:
             message = (
-                f"{listed(rare)} have fewer rows than the {folds_per_repeat} folds, so some folds test none"
+                f"{listed(rare)} have fewer rows than the {folds.per_repeat} folds, so some folds test none"
             )
             warnings.append(Notice(code="rare_class", message=message))
-    if study.scheme.column is None and study.scheme.scheme != "time":
-        rows = sample.fingerprints() if len(study.features) >= _TELLING_FEATURES else study.table.hash_rows()
-        if (share := rows.is_duplicated().sum() / len(rows)) > _WORTH_A_WARNING:
-            message = (
-                f"{share:.0%} of the rows have an exact twin, which a model may have been trained on when "
-                "the row is tested. That flatters flexible models, unless new rows repeat old ones as "
-                "often. Remove the twins, "
-                'or keep them together with the scheme "group"'
-            )
-            warnings.append(Notice(code="duplicate_rows", message=message))
+    if not folds.forward and (share := _share_with_twins(study, folds)) > _WORTH_A_WARNING:
+        message = (
+            f"{share:.0%} of the tested rows have an exact twin among the rows that train. That flatters "
+            "flexible models, unless new rows repeat old ones as often. Remove the twins, or keep them "
+            'together with the scheme "group"'
+        )
+        warnings.append(Notice(code="duplicate_rows", message=message))
     return warnings
+
+
+def _share_with_twins(study: Study, folds: Folds) -> float:
+    """Of the tested rows, those with a twin in another fold."""
+    if len(study.features) >= _TELLING_FEATURES:
+        marks = study.sample.fingerprints()
+    else:
+        marks = study.table.drop(study.scheme.column or []).hash_rows().gather(study.sample.positions)
+    rows, fold = pl.DataFrame({"mark": marks, "fold": folds.tested_in[0]}), pl.col("fold")
+    parted = fold.min().over("mark") < fold.max().over("mark")
+    return float(rows.select(parted.filter(fold >= 0).mean()).item())
 
 
 def _only_task(request: CrossValidationRequest) -> Task | None:

@@ -11,6 +11,7 @@ from ...shapes import Asked
 from ...stats.selection.losses import LossName
 
 MAX_CANDIDATES = 5_000
+MAX_CELLS = 100_000_000
 
 Names = Annotated[list[str], Field(min_length=1)]
 Axis = Annotated[list[JsonValue], Field(min_length=1)] | Literal["path", "nested", "all_subsets"]

@@ -12,8 +12,12 @@ from ...errors import Invalid, quoted
 from ...stats.selection.choosing import one_standard_error, pooled
 from ...stats.selection.losses import LOSSES
 from ...storage.jobs import Failure
+from .candidates import Candidate
 from .criteria import Basis
 from .trials import Course, Tested, Trained
+
+# Whether a higher value of a penalty's parameter frees the model, or binds it.
+_FREEING = {"alpha": -1, "C": 1}
 
 
 class Standings:
@@ -61,14 +65,12 @@ class Standings:
         """Of the fit to all the rows if there was one, and otherwise the mean of the folds' own."""
         fits = self._trained[candidate]
         errors = [each.training_error for each in [each for each in fits if each.basis] or fits]
-        return float(np.mean(np.array(errors or [None], float)))
+        return _mean(errors)
 
     def complexity(self, candidate: int) -> float:
         if basis := self.bases[candidate]:
             return basis.freedom
-        return float(
-            np.mean(np.array([each.complexity for each in self._trained[candidate]] or [None], float))
-        )
+        return _mean([each.complexity for each in self._trained[candidate]])
 
     @cached_property
     def simplest(self) -> int:
@@ -76,17 +78,15 @@ class Standings:
         keys: dict[int, tuple[float, ...]] = {}
         paths = defaultdict[str, list[tuple[float, int]]](list)
         for position, candidate in enumerate(self.course.study.candidates):
-            alpha = candidate.model.params.get("alpha")
-            paths[repr(candidate.with_params(alpha=None))].append(
-                (-alpha if isinstance(alpha, int | float) else 0, position)
-            )
+            path_name, freedom = _place_on_path(candidate)
+            paths[path_name].append((freedom, position))
         for path in paths.values():
             # A lasso may drop a column as its penalty eases, but is never the simpler for less penalty.
             most = 0.0
-            for penalty, position in sorted(path):
+            for freedom, position in sorted(path):
                 size = self.complexity(position)
                 most = most if math.isnan(size) else max(most, round(size, 9))
-                keys[position] = (math.inf, position) if math.isnan(size) else (most, penalty)
+                keys[position] = (math.inf, position) if math.isnan(size) else (most, freedom)
         return one_standard_error(
             self.sign * self.errors, self.standard_errors, [keys[at] for at in sorted(keys)]
         )
@@ -96,15 +96,34 @@ class Standings:
             self.values[:, finding.units[:, np.newaxis], finding.candidates] = finding.losses
             self.kept += [finding] if len(finding.rows) else []
         elif finding.failure:
-            self.failures.setdefault(finding.candidate, finding.failure)
+            # Which of several is told must not depend on the order of the shards.
+            known = self.failures.get(finding.candidate, finding.failure)
+            self.failures[finding.candidate] = min(known, finding.failure, key=lambda each: each.detail)
         else:
             self._trained[finding.candidate].append(finding)
             self.bases[finding.candidate] = finding.basis or self.bases[finding.candidate]
 
     def _undefined(self) -> Failure:
         name = self.course.study.losses[0]
-        causes = {"poisson_deviance": "a prediction is not above 0", "auc": "no fold tests two classes"}
+        causes = {
+            "poisson_deviance": "a prediction is not above 0",
+            "auc": "no fold tests two classes",
+            "r2": "the tested targets do not vary, or a prediction is not finite",
+        }
         cause = causes.get(name, "a prediction is not finite")
         return Failure(
             code="undefined_loss", detail=f"the loss {quoted(name)} does not exist, because {cause}"
         )
+
+
+def _mean(values: list[float | None]) -> float:
+    """The same in any order. NaN if any is unknown, or there is none."""
+    return float(np.sort(np.array(values or [None], float)).mean())
+
+
+def _place_on_path(candidate: Candidate) -> tuple[str, float]:
+    """What it shares with candidates that differ only in their penalty, and a number that grows as that eases."""
+    for name, value in candidate.model.params.items():
+        if (sign := _FREEING.get(name.rpartition("__")[2])) and isinstance(value, int | float):
+            return repr(candidate.with_params(**{name: None})), sign * value
+    return repr(candidate), 0

@@ -17,7 +17,7 @@ from ...tables.schema import Feature, Label, Rows
 from ..holding_out import ranks_of
 from ..samples import Sample
 from .candidates import Candidate
-from .request import FoldScheme, SchemeName
+from .request import MAX_CELLS, FoldScheme, SchemeName
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,16 @@ def _require(study: Study, units: Integers, least: int, purpose: str) -> None:
         )
 
 
+def _repeats(study: Study) -> int:
+    repeats = study.scheme.repeats or 1
+    if repeats > 1 and (tests := repeats * len(study.sample)) > MAX_CELLS:
+        raise Invalid(
+            "too_many_fits",
+            f"folds.repeats: this would test {tests:,} rows, and the limit is {MAX_CELLS:,}; use fewer repeats",
+        )
+    return repeats
+
+
 def _holdout(study: Study, generator: np.random.Generator) -> Folds:
     _require(study, study.units(), 2, "a holdout")
     return folds.holdout(_strata(study), study.scheme.fraction or 0.25, generator)
@@ -87,7 +97,7 @@ def _holdout(study: Study, generator: np.random.Generator) -> Folds:
 def _k_fold(study: Study, generator: np.random.Generator) -> Folds:
     k = study.scheme.k or max(min(10, len(study.sample)), 2)
     _require(study, study.units(), k, f"{k:,} folds")
-    return folds.k_fold(_strata(study), k, study.scheme.repeats or 1, generator)
+    return folds.k_fold(_strata(study), k, _repeats(study), generator)
 
 
 def _each_unit(study: Study, _: np.random.Generator) -> Folds:
@@ -99,7 +109,7 @@ def _by_group(study: Study, generator: np.random.Generator) -> Folds:
     groups = study.units()
     k = study.scheme.k or max(min(10, int(groups.max()) + 1), 2)
     _require(study, groups, k, f"{k:,} folds")
-    return folds.by_group(groups, k, study.scheme.repeats or 1, generator)
+    return folds.by_group(groups, k, _repeats(study), generator)
 
 
 def _in_time(study: Study, _: np.random.Generator) -> Folds:

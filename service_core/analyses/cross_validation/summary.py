@@ -10,7 +10,7 @@ from ...errors import listed
 from ...shapes import Notice
 from ...stats.selection.losses import entropy
 from ...tables.cells import spelling
-from .criteria import agreement, criteria_of
+from .criteria import agreement, criteria_of, no_criteria
 from .request import CrossValidationRequest
 from .result import CandidateResult, CrossValidation, Estimate, Information, Nested
 from .standings import Standings
@@ -64,7 +64,7 @@ def candidate_results(
         told = {
             "model": candidate.shown(),
             "features": None if list(candidate.features) == features else candidate.features,
-            "criteria": criteria[at],
+            "criteria": no_criteria("the candidate failed") if at in standings.failures else criteria[at],
         }
         if failure := standings.failures.get(at):
             results.append(CandidateResult(**told, error=None, standard_error=None, failure=failure))
@@ -96,11 +96,13 @@ def candidate_results(
 
 
 def out_of_fold(standings: Standings, target: str) -> Iterator[pl.DataFrame]:
-    """A row for each test of a row by a candidate."""
+    """A row for each test of a row by a candidate that did not fail."""
     study = standings.course.study
-    for tested in standings.kept:
+    for tested in sorted(standings.kept, key=lambda each: (each.candidates[0], each.folds[0])):
         rows = study.sample.positions[tested.rows]
         for column, candidate in enumerate(tested.candidates):
+            if candidate in standings.failures:
+                continue
             outputs = tested.outputs[:, column]
             answers: dict[str, object] = {"prediction": outputs[:, 0]}
             if study.labels:
