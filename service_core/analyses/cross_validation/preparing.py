@@ -164,7 +164,7 @@ def _spelled(scheme: FoldScheme, table: pl.DataFrame, target: str) -> FoldScheme
         if name == target:
             raise Invalid("invalid_combination", f"{quoted(name)} is the target; name another column")
         if scheme.scheme == "time" and column_type(table[name]) == "category":
-            raise Invalid("invalid_combination", f"{quoted(name)} holds text, not dates or numbers")
+            raise Invalid("invalid_combination", f"{quoted(name)} holds categories, not dates or numbers")
     return scheme.model_copy(update={"column": name})
 
 

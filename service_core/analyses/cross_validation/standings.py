@@ -122,7 +122,7 @@ def _mean(values: list[float | None]) -> float:
 
 
 def _place_on_path(candidate: Candidate) -> tuple[str, float]:
-    """What it shares with candidates that differ only in their penalty, and a number that grows as that eases."""
+    """A name shared by those that differ only in their penalty, and a number that grows as that eases."""
     for name, value in candidate.model.params.items():
         if (sign := _FREEING.get(name.rpartition("__")[2])) and isinstance(value, int | float):
             return repr(candidate.with_params(**{name: None})), sign * value

@@ -84,7 +84,7 @@ def _repeats(study: Study) -> int:
     if repeats > 1 and (tests := repeats * len(study.sample)) > MAX_CELLS:
         raise Invalid(
             "too_many_fits",
-            f"folds.repeats: this would test {tests:,} rows, and the limit is {MAX_CELLS:,}; use fewer repeats",
+            f"folds.repeats: this would test {tests:,} rows, and the limit is {MAX_CELLS:,}; use fewer",
         )
     return repeats
 
