@@ -1,13 +1,14 @@
 """What a count of covered rows says about coverage."""
 
 import numpy as np
-from scipy import special, stats
 
 from ..arrays import Floats, Integers
 
 
 def exact_interval(covered: int, rows: int) -> tuple[float, float]:
     """The 95% interval of Clopper and Pearson."""
+    from scipy import special
+
     lower = special.betaincinv(covered, rows - covered + 1, 0.025) if covered else 0
     upper = special.betaincinv(covered + 1, rows - covered, 0.975) if covered < rows else 1
     return float(lower), float(upper)
@@ -15,6 +16,8 @@ def exact_interval(covered: int, rows: int) -> tuple[float, float]:
 
 def true_coverage_range(inside: int, count: int) -> tuple[float, float]:
     """The middle 90% of the true coverage, when `inside` of the gaps between `count` scores are covered."""
+    from scipy import special
+
     if inside > count:
         return 1.0, 1.0
     lower, upper = special.betaincinv(inside, count + 1 - inside, [0.05, 0.95])
@@ -23,6 +26,8 @@ def true_coverage_range(inside: int, count: int) -> tuple[float, float]:
 
 def chance_of_so_few(covered: Integers, rows: Integers, confidence: float, counts: Integers | None) -> Floats:
     """One-sided p-values. Given the `counts` of scores behind the thresholds, they allow for their luck."""
+    from scipy import stats
+
     if counts is None:
         return np.asarray(stats.binom.cdf(covered, rows, confidence))
     weight = counts + 1

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ..arrays import Floats
-
-_RANK_TOLERANCE = 1e-12
+from .selection.linear_fit import RANK_TOLERANCE
 
 
 def prediction_intervals(
     design: Floats, targets: Floats, new: Floats, confidences: Sequence[float]
 ) -> list[tuple[Floats, Floats]]:
     """For each confidence, the ends at the `new` rows. Unbounded when no degree of freedom is left."""
+    from scipy.special import stdtrit
+
     basis, singular, directions = np.linalg.svd(design, full_matrices=False)
-    real = singular > singular[0] * _RANK_TOLERANCE
+    real = singular > singular[0] * RANK_TOLERANCE
     basis, coordinates = basis[:, real], new @ directions[real].T / singular[real]
     fitted, freedom = basis.T @ targets, len(targets) - int(real.sum())
     centres = coordinates @ fitted
