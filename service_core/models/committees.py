@@ -15,7 +15,7 @@ from ..tables.schema import Rows
 from .kinds import Model
 from .soundness import Width, require, require_below
 from .spread import WithSpread
-from .steps import Step
+from .steps import Step, encoded
 
 Member = Annotated[Model | WithSpread, Field(discriminator="kind")]
 
@@ -184,10 +184,7 @@ class LeftOut(Part):
 
 def design_matrix(steps: tuple[Step, ...], rows: Rows) -> Floats:
     """A column of ones, then the rows as `steps` encode them."""
-    values = np.array(rows.values, np.float64, order="C")
-    for step in steps:
-        values = step.apply(values)
-    return np.concatenate([np.ones((len(values), 1)), values], axis=1)
+    return np.concatenate([np.ones((len(rows), 1)), encoded(steps, rows.values)], axis=1)
 
 
 @kernel

@@ -17,7 +17,7 @@ from .soundness import require
 class WithSpread(Part):
     """Gives the main model's outputs, then each spread model's.
 
-    The spread models read the row's first features; if `follows`, the prediction too, as one more.
+    The spread models read the row's first features, and the prediction as one more.
     """
 
     kind: Literal["with_spread"] = "with_spread"
@@ -25,20 +25,19 @@ class WithSpread(Part):
     transform: TransformName | None = None
     """For the outputs of a main model that was not fitted to the transformed target."""
     spreads: tuple[FittedModel, ...] = ()
-    follows: bool = False
     floor: float = 0
     """The least that a scale may be."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         for spread in self.spreads:
-            require((spread.inputs - self.follows, spread.outputs) == (self.inputs, 1), "the models disagree")
+            require((spread.inputs - 1, spread.outputs) == (self.inputs, 1), "the models disagree")
         require(self.inputs >= self.main.inputs, "a spread model reads too few features")
         return self
 
     @property
     def inputs(self) -> int:
-        return self.spreads[0].inputs - self.follows if self.spreads else self.main.inputs
+        return self.spreads[0].inputs - 1 if self.spreads else self.main.inputs
 
     @property
     def outputs(self) -> int:
@@ -56,12 +55,13 @@ class WithSpread(Part):
         outputs = self.main.predict(rows.first(self.main.inputs))
         if self.transform:
             outputs = TRANSFORMS[self.transform].apply(outputs)
-        if self.follows:
-            rows = beside(rows, outputs)
+        if not self.spreads:
+            return outputs
+        rows = beside(rows, outputs)
         spreads = [spread.predict(rows) for spread in self.spreads]
         if len(spreads) == 1:
             spreads = [np.maximum(spreads[0], self.floor)]
-        elif self.follows:
+        else:
             # They are quantiles of the main model's error.
             spreads = [outputs + spread for spread in spreads]
         return np.concatenate([outputs, *spreads], axis=1)

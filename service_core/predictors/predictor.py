@@ -26,7 +26,7 @@ from .report import Report
 from .sets import Sets
 
 # Rows are answered in blocks of about this many numbers, so that many classes or members need no huge matrix.
-_BLOCK_CELLS = 2**18
+_BLOCK_CELLS = 2**17
 _MICROSECONDS_PER_CELL = 0.02
 
 

@@ -46,12 +46,12 @@ class Fitter:
         predictions = self._unseen_predictions(alone, training)
         rows, errors = beside(rows, predictions), training.targets - predictions[:, 0]
         if request.score == "quantile":
-            return WithSpread(**dict(alone) | {"spreads": self._quantiles(rows, errors), "follows": True})
+            return WithSpread(**dict(alone) | {"spreads": self._quantiles(rows, errors)})
         floor = _SCALE_FLOOR * np.abs(errors).mean() or 1
         scale = self._fit(
             request.spread_model or _boosting(len(rows), loss="gamma"), rows, np.abs(errors) + floor
         )
-        return WithSpread(**dict(alone) | {"spreads": (scale,), "follows": True, "floor": floor})
+        return WithSpread(**dict(alone) | {"spreads": (scale,), "floor": floor})
 
     def on_scale(self, sample: Sample) -> Sample:
         """With its targets as the models take them."""

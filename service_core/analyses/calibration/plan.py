@@ -11,7 +11,7 @@ from ...errors import Invalid
 from ...models.catalog import CATALOG, check_recipe
 from ...models.choices import Stored, Upstream
 from ...models.committees import Committee, Member, Models
-from ...models.leave_one_out import has_shortcut, leave_each_out
+from ...models.leave_one_out import MAX_FITS, has_shortcut, leave_each_out
 from ...models.recipes import Recipe
 from ...models.upstream.servers import Upstreams
 from ...parts import pack, unpack
@@ -38,7 +38,6 @@ from .schemes import scheme_of
 from .selecting import Chosen, FromCandidates
 from .split import Frames, Split, split_rows
 
-MAX_FITS = 2_000
 _MOST_SHARDS = 20
 # Linear fits to fewer cells than this, added up, take less time than handing them to other processes.
 _FEW_CELLS = 5_000_000
