@@ -175,3 +175,18 @@ def test_quantiles_and_exceedances_are_calibrated():
     low, high = made.points(new, quantiles=[0.2, 0.8]).T
     assert (np.mean(truths >= low), np.mean(truths <= high)) == (RIGHT, RIGHT)
     assert made.points(new, exceeds=[26]).mean() == pytest.approx(np.mean(truths > 26) * 12 / 13, abs=0.02)
+
+
+def sine(count, seed):
+    generator = np.random.default_rng(seed)
+    x = generator.uniform(0, 5, count)
+    return pl.DataFrame({"x": x, "y": np.sin(2 * x) + generator.normal(scale=0.2 + 0.3 * x)})
+
+
+@pytest.mark.parametrize(("score", "even"), [("absolute", False), ("normalized", True), ("quantile", True)])
+def test_adaptive_scores_cover_each_fifth_of_a_sine_whose_noise_grows(score, even):
+    made, new = calibrate(sine(5000, 0), calibration_dataset=sine(5000, 1), score=score), sine(50_000, 2)
+    covered, fifths = made.covers(new), new["x"].to_numpy().astype(int)
+    by_fifth = np.bincount(fifths, covered) / np.bincount(fifths)
+    assert covered.mean() == pytest.approx(0.9, abs=0.015)
+    assert (by_fifth.min() >= 0.85, by_fifth.max() <= 0.95) == (even, even), by_fifth

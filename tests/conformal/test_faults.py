@@ -133,6 +133,29 @@ def test_a_class_of_one_row_shifts_no_column_and_is_in_every_set_per_class(side)
     assert '"aa" have fewer' in made.said("too_few_calibration_rows")[0]
 
 
+def test_aps_draws_anew_for_each_row_sent_alone():
+    def same_shares(count, seed):
+        generator = np.random.default_rng(seed)
+        labels = generator.choice(["a", "b"], count, p=[0.6, 0.4])
+        return pl.DataFrame({"a": 0.6 + generator.uniform(0, 1e-9, count), "y": labels}).with_columns(
+            b=1 - pl.col("a")
+        )
+
+    made = calibrate(same_shares(2000, 0), model={"probabilities": {"a": "a", "b": "b"}}, score="aps")
+    # With one draw for every row, all sets would be alike, and would cover 60% or 100%.
+    covered = [made.covers(row, confidence=0.8) for row in same_shares(300, 1).iter_slices(1)]
+    assert np.mean(covered) == pytest.approx(0.8, abs=0.07)
+
+
+def test_no_diamond_gets_a_negative_price_with_a_transform_or_a_bound():
+    table = real_table("diamonds").sample(2000, seed=0).select("carat", "price")
+
+    def lowest(**request):
+        return calibrate(table, target="price", model=LINEAR, **request).ends(table).min()
+
+    assert lowest() < lowest(bounds={"lower": 0}) == 0 < lowest(transform="log")
+
+
 def test_aps_gives_one_label_for_a_sure_row():
     made = calibrate(classes(300), model=SHARES, score="aps")
     assert made.answer(pl.DataFrame(np.eye(5)[:1], list("abcde"))).results["set"] == [["a"]]

@@ -100,7 +100,7 @@ def test_a_rare_class_is_short_until_each_class_is_asked_for():
 
 
 def test_a_noisy_town_is_found_without_being_asked_for():
-    noise = np.random.default_rng(0).normal(size=3000)
+    noise = pl.lit(np.random.default_rng(0).normal(size=3000))
     table = numbers(3000).select("x", "town", y=pl.col("x") + noise * (1 + 2 * (pl.col("town") == "Bath")))
     (message,) = calibrate(table, model=LINEAR).said("uneven_coverage")
     assert '"town" is "Bath"' in message
