@@ -18,7 +18,7 @@ from .job_metrics import JobMetrics
 from .metrics import Metrics
 from .predicting import Predicting
 from .problems import storage_failed
-from .routes import calibrations, cross_validations, datasets, jobs, models, predictors, scorings
+from .routes import bootstraps, calibrations, cross_validations, datasets, jobs, models, predictors, scorings
 from .serving import Api
 from .settings import Settings
 from .state import Service
@@ -43,12 +43,8 @@ def create_app(settings: Settings, companion: AbstractAsyncContextManager[None] 
 
     app = Api(settings, metrics, lifespan)
     app.add_exception_handler(OperationalError, storage_failed)
-    app.include_resources(
-        *(
-            each.router
-            for each in (datasets, models, calibrations, cross_validations, scorings, jobs, predictors)
-        )
-    )
+    resources = (datasets, models, calibrations, cross_validations, bootstraps, scorings, jobs, predictors)
+    app.include_resources(*(each.router for each in resources))
     return app
 
 

@@ -1,5 +1,6 @@
 """Every kind of job."""
 
+from .bootstrap.plan import BootstrapPlan
 from .calibration.plan import CalibrationPlan
 from .cross_validation.plan import CrossValidationPlan
 from .importing import ImportPlan
@@ -7,5 +8,5 @@ from .plan import Plan
 from .scoring.plan import ScoringPlan
 
 PLANS: dict[str, type[Plan]] = {
-    plan.kind: plan for plan in (CalibrationPlan, CrossValidationPlan, ImportPlan, ScoringPlan)
+    plan.kind: plan for plan in (BootstrapPlan, CalibrationPlan, CrossValidationPlan, ImportPlan, ScoringPlan)
 }

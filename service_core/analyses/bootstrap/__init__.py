@@ -1,0 +1,1 @@
+"""The bootstrap of statistics and of a model's coefficients."""

@@ -1,0 +1,4 @@
+"""Coefficients."""
+
+
+class Coefficients: ...

@@ -1,0 +1,70 @@
+"""From a request's `resampling` to a resampler, and doubts about whether it suits the rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from ...arrays import Integers
+from ...errors import Invalid, concerning, quoted
+from ...shapes import Notice
+from ...stats.bootstrap.blocks import block_length
+from ...stats.bootstrap.resampling import Resampler
+from ...tables.frames import column_type
+from ...tables.schema import find_column
+from ..holding_out import ranks_of
+from .request import Resampling
+from .subjects import Subject
+
+_FEW_UNITS = 20
+_SMALL_STRATA = 0.1
+
+
+def check_resampling(asked: Resampling, table: pl.DataFrame, subject: Subject) -> None:
+    count = int(_values(asked, table, subject).max(initial=-1)) + 1
+    units = f"values of {quoted(asked.column)}" if asked.column else "rows"
+    if asked.scheme == "strata":
+        if count == len(subject.positions):
+            raise Invalid(
+                "too_few_rows",
+                f"resampling: each of the {units} has one row, so every resample would be the table itself",
+            )
+    elif count < (needed := 2 * (asked.block_length or 1)):
+        raise Invalid("too_few_rows", f"resampling: there must be {needed:,} {units} or more, not {count:,}")
+
+
+def resampler_of(asked: Resampling, table: pl.DataFrame, subject: Subject, seed: int) -> Resampler:
+    values = _values(asked, table, subject)
+    if asked.scheme == "strata":
+        return Resampler.within_strata(values, seed)
+    if asked.scheme != "blocks" or asked.block_length:
+        return Resampler.of_clusters(values, seed, asked.block_length or 1)
+    lengths = (block_length(np.bincount(values, np.nan_to_num(pulls))) for pulls in subject.influence().T)
+    return Resampler.of_clusters(values, seed, max(lengths, default=1))
+
+
+def about_resampling(asked: Resampling, resampler: Resampler) -> Iterator[Notice]:
+    units, strata = resampler.unit_count // resampler.block, len(resampler.bounds) - 1
+    if asked.scheme in ("clusters", "blocks") and units < _FEW_UNITS:
+        message = f"there are only {units} {asked.scheme} to draw from, so the intervals will be too short"
+        yield Notice(code="few_units", message=message)
+    if strata > max(1, _SMALL_STRATA * units):
+        message = (
+            f"a stratum has {units / strata:.1f} rows on average, so variances are about "
+            f"{strata / units:.0%} too small; merge strata, or go by the jackknife's error or the "
+            "studentized interval"
+        )
+        yield Notice(code="few_units", message=message)
+
+
+def _values(asked: Resampling, table: pl.DataFrame, subject: Subject) -> Integers:
+    """Each row's place among the column's values, or else among the rows."""
+    if asked.column is None:
+        return np.arange(len(subject.positions))
+    with concerning("resampling.column"):
+        column = table[find_column(asked.column, table.columns)]
+        if asked.scheme == "blocks" and column_type(column) == "category":
+            raise Invalid(
+                "invalid_combination", f"{quoted(column.name)} holds categories, not dates or numbers"
+            )
+    return ranks_of(column, subject.positions, "resampling.column")

@@ -1,0 +1,4 @@
+"""Statistics."""
+
+
+class Statistics: ...

@@ -1,0 +1,1 @@
+"""Resampling, and the errors and intervals that it gives."""
