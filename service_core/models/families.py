@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.neighbors import VALID_METRICS
 
 from ..arrays import Floats
+from ..stats.selection.linear_fit import RANK_TOLERANCE
 from ..tables.schema import Feature
 from . import encoding
 from .catalog import CATALOG, Family
@@ -19,8 +20,6 @@ _MOST_ONE_HOT_LEVELS = 100
 _MOST_TREE_LEVELS = 255
 # A level's rank would otherwise hand a tree the target of its only rows.
 _FEWEST_ROWS_TO_RANK = 3
-# Of the largest singular value. Below it a direction is rounding; scikit-learn's 1e-6 drops real ones.
-_RANK_TOLERANCE = 1e-12
 _MOST_NEWTON_COEFFICIENTS = 1_000
 _PENALTY_PARAMETERS = ("C", "alpha", "l1_ratio", "penalty")
 
@@ -104,7 +103,8 @@ def _fit_plainly(design: Design, training: Training) -> Estimator:
 
 
 def _fit_least_squares(design: Design, training: Training) -> Estimator:
-    return training.estimator(tol=_RANK_TOLERANCE).fit(design.values, training.targets)
+    # scikit-learn's own 1e-6 drops real directions.
+    return training.estimator(tol=RANK_TOLERANCE).fit(design.values, training.targets)
 
 
 def _fit_generalised(design: Design, training: Training) -> Estimator:
@@ -129,7 +129,7 @@ def _fit_generalised(design: Design, training: Training) -> Estimator:
 def _fit_orthogonalised(estimator: Estimator, values: Floats, targets: Targets) -> Estimator:
     """Newton's method needs columns of full rank: fit to a basis of them, and turn the coefficients back."""
     _, singular, directions = np.linalg.svd(np.linalg.qr(values, mode="r"), full_matrices=False)
-    real = singular > singular[0] * _RANK_TOLERANCE
+    real = singular > singular[0] * RANK_TOLERANCE
     to_basis = directions[real].T * np.sqrt(len(values)) / singular[real]
     estimator.fit(values @ to_basis, targets)
     estimator.coef_ = estimator.coef_ @ to_basis.T

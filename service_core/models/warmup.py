@@ -4,6 +4,7 @@ import numpy as np
 
 from ..stats.conformal.runs import Runs
 from ..stats.conformal.set_scores import uniform_draws
+from ..stats.selection.lasso_path import descend
 from ..tables.schema import Rows
 from .committees import LeftOut
 from .linear import Linear
@@ -54,6 +55,7 @@ def warm_kernels() -> None:
         refits=None,
     ).predict(Rows(row, {}))
     uniform_draws(row, 0)
+    descend(row, number, number, number, 0.0)
     # Only a long run is searched by a kernel.
     scores = np.zeros(1_000)
     runs = Runs(starts=np.array([0, len(scores)]), members=index, strata=np.arange(2))

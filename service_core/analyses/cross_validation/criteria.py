@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...arrays import Floats
 from ...models.whole_fits import Likelihood, WholeFit
 from ...parts import Part
 from ...stats.selection import criteria
@@ -15,6 +16,7 @@ CHOOSING = ("aic", "aicc", "bic", "cp", "gcv", "leave_one_out")
 
 _BY_LIKELIHOOD = ("log_likelihood", "aic", "aicc", "bic")
 _LEVERAGES_SHOWN = 5
+_ROWS_FOR_A_FLOOR = 1_000
 # Of the target's variance. Below it, residuals are rounding.
 _EXACT_FIT = 1e-20
 
@@ -33,22 +35,18 @@ class Basis(Part):
     leverages: list[Leverage] | None
 
 
-def basis_of(fit: WholeFit, sample: Sample) -> Basis:
+def basis_of(fit: WholeFit, sample: Sample, variance: float) -> Basis:
+    """`variance` is the targets', and exactly 0 if they are constant."""
     targets, means = sample.targets, fit.outputs[:, 0]
-    squared_error = float(np.mean((targets - means) ** 2))
+    squared_error = _mean_square(targets - means)
     match fit.likelihood:
         case "normal":
-            exact = squared_error <= _EXACT_FIT * targets.var() or not np.ptp(targets)
+            exact = squared_error <= _EXACT_FIT * variance or not variance
             log_likelihood = criteria.normal_log_likelihood(0 if exact else squared_error, len(targets))
         case "poisson":
             log_likelihood = criteria.poisson_log_likelihood(means, targets)
         case "categorical":
             log_likelihood = criteria.categorical_log_likelihood(fit.outputs, targets)
-    leverages = None
-    if fit.leverages is not None:
-        highest = np.argpartition(-fit.leverages, min(_LEVERAGES_SHOWN, len(targets) - 1))[:_LEVERAGES_SHOWN]
-        pairs = sorted(zip(fit.leverages[highest].tolist(), sample.positions[highest].tolist(), strict=True))
-        leverages = [Leverage(row=row, leverage=value) for value, row in reversed(pairs)]
     return Basis(
         likelihood=fit.likelihood,
         log_likelihood=log_likelihood if math.isfinite(log_likelihood) else None,
@@ -56,9 +54,22 @@ def basis_of(fit: WholeFit, sample: Sample) -> Basis:
         freedom=fit.degrees_of_freedom,
         nonzero=fit.nonzero,
         rank_deficient=fit.rank_deficient,
-        leave_one_out=None if fit.left_out is None else float(np.mean((targets - fit.left_out) ** 2)),
-        leverages=leverages,
+        leave_one_out=None if fit.left_out is None else _mean_square(targets - fit.left_out),
+        leverages=None if fit.leverages is None else _highest(fit.leverages, sample),
     )
+
+
+def _mean_square(errors: Floats) -> float:
+    return float(errors @ errors / len(errors))
+
+
+def _highest(leverages: Floats, sample: Sample) -> list[Leverage]:
+    """Among equals, the first rows."""
+    # Any few rows give a floor that nearly all the others are below.
+    floor = np.sort(leverages[:_ROWS_FOR_A_FLOOR])[-_LEVERAGES_SHOWN:][0]
+    high = np.flatnonzero(leverages >= floor)
+    highest = high[np.argsort(-leverages[high], kind="stable")[:_LEVERAGES_SHOWN]]
+    return [Leverage(row=int(sample.positions[at]), leverage=leverages[at]) for at in highest]
 
 
 def criteria_of(bases: Sequence[Basis | None], rows: int) -> list[Criteria]:
@@ -105,7 +116,7 @@ def _criteria(basis: Basis, rows: int, variance: float | None) -> Criteria:
         "cp": "the largest candidate leaves no residuals to estimate the variance from",
         "gcv": "it needs more rows than degrees of freedom",
         "leave_one_out": 'one fit does not give it exactly, or not cheaply; use the scheme "leave_one_out"',
-        "highest_leverages": "this fit is not linear in the target",
+        "highest_leverages": "it is for one smooth output, so not for L1 penalties, bounds or many classes",
     }
     why_null = {name: reason for name, reason in reasons.items() if figures.get(name) is None} | why_null
     return Criteria.model_validate(figures | {"why_null": why_null})

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 
 import numpy as np
@@ -76,7 +76,7 @@ class Standings:
     def simplest(self) -> int:
         """By the one-standard-error rule."""
         keys: dict[int, tuple[float, ...]] = {}
-        paths = defaultdict[str, list[tuple[float, int]]](list)
+        paths = defaultdict[Hashable, list[tuple[float, int]]](list)
         for position, candidate in enumerate(self.course.study.candidates):
             path_name, freedom = _place_on_path(candidate)
             paths[path_name].append((freedom, position))
@@ -121,9 +121,11 @@ def _mean(values: list[float | None]) -> float:
     return float(np.sort(np.array(values or [None], float)).mean())
 
 
-def _place_on_path(candidate: Candidate) -> tuple[str, float]:
+def _place_on_path(candidate: Candidate) -> tuple[Hashable, float]:
     """A name shared by those that differ only in their penalty, and a number that grows as that eases."""
-    for name, value in candidate.model.params.items():
+    model = candidate.model
+    for name, value in model.params.items():
         if (sign := _FREEING.get(name.rpartition("__")[2])) and isinstance(value, int | float):
-            return repr(candidate.with_params(**{name: None})), sign * value
+            others = vars(model) | {"params": model.params | {name: None}}
+            return (repr(others), candidate.features), sign * value
     return repr(candidate), 0

@@ -29,6 +29,8 @@ Cube = Annotated[Floats, Stored(np.float64, 3)]
 _LINEAR = ("least_squares", "penalised", "generalised")
 _TRAINING_ROWS_JUDGED = 1000
 _FOLDS_AT_ONCE = 50
+# Rows × penalties: a longer path is solved in pieces, to bound the memory that its predictions take.
+_CELLS_AT_ONCE = 20_000_000
 
 
 class Tested(Part):
@@ -96,7 +98,11 @@ class Course:
         for position, candidate in enumerate(study.candidates):
             key = path_key(candidate.model) if isinstance(candidate.model, Recipe) else None
             blocks[position if key is None else (key, candidate.features)].append(position)
-        for key, block in blocks.items():
+        most = max(_CELLS_AT_ONCE // len(study.sample), 1)
+        pieces = [
+            (key, own[at : at + most]) for key, own in blocks.items() for at in range(0, len(own), most)
+        ]
+        for key, block in pieces:
             candidate = study.candidates[block[0]]
             model, size = candidate.model, math.ceil(count / _FOLDS_AT_ONCE)
             if isinstance(model, Recipe) and CATALOG[model.estimator].family in _LINEAR:
@@ -135,8 +141,9 @@ class Course:
         study = self.study
         features, rows = study.inputs(study.candidates[block[0]])
         fits = fit_whole(self._recipes(block), features, rows, study.sample.targets, study.class_count)
+        variance = float(np.var(study.sample.targets - study.sample.targets[0]))
         for candidate, fit in zip(block, fits, strict=True):
-            error, basis = self.loss(fit.outputs, slice(None)), basis_of(fit, study.sample)
+            error, basis = self.loss(fit.outputs, slice(None)), basis_of(fit, study.sample, variance)
             yield Trained(candidate=candidate, training_error=error, basis=basis)
 
     def _together(self, block: list[int]) -> Iterator[Tested]:

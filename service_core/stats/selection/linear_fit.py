@@ -1,5 +1,6 @@
 """Least squares and ridge from one orthogonal factorisation, which also gives each row's leverage."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,7 +12,7 @@ from ...arrays import Booleans, Floats
 # Of the largest singular value. Below it a direction is rounding.
 RANK_TOLERANCE = 1e-12
 # Dividing by 1 - leverage costs as many digits as that has leading zeros.
-_LEAST_SLACK = 1e-4
+LEAST_SLACK = 1e-4
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,15 @@ class LinearFit:
         means = values.mean(axis=0) * intercept
         basis, to_weights = _with_penalty(values - means, penalty) if penalty else _of_rank(values - means)
         return cls(basis, to_weights, means, targets, penalty, intercept)
+
+    @classmethod
+    def along(cls, values: Floats, targets: Floats, penalties: Floats, *, intercept: bool) -> Iterator[Self]:
+        """`of` at each penalty, with the rows factorised once."""
+        means = values.mean(axis=0) * intercept
+        basis, triangle = np.linalg.qr(values - means)
+        for penalty in penalties.tolist():
+            turn, to_weights = _with_penalty(triangle, penalty) if penalty else _of_rank(triangle)
+            yield cls(basis @ turn, to_weights, means, targets, penalty, intercept)
 
     @property
     def rank(self) -> int:
@@ -61,7 +71,7 @@ class LinearFit:
     @cached_property
     def indispensable(self) -> Booleans:
         """The rows that all but fit themselves. Only a refit can tell what happens without one."""
-        return self.leverages > 1 - _LEAST_SLACK
+        return self.leverages > 1 - LEAST_SLACK
 
     @cached_property
     def left_out_residuals(self) -> Floats:
@@ -89,6 +99,12 @@ def _with_penalty(values: Floats, penalty: float) -> tuple[Floats, Floats]:
 
 
 def _of_rank(values: Floats) -> tuple[Floats, Floats]:
+    basis, singular, directions = real_directions(values)
+    return basis, directions / singular
+
+
+def real_directions(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The SVD's U, singular values and V, without the directions that are only rounding."""
     basis, singular, directions = np.linalg.svd(values, full_matrices=False)
     rank = np.count_nonzero(singular > singular.max(initial=0) * RANK_TOLERANCE)
-    return basis[:, :rank], directions[:rank].T / singular[:rank]
+    return basis[:, :rank], singular[:rank], directions[:rank].T

@@ -1,0 +1,187 @@
+"""Linear models that differ only in their penalty, solved together from a summary of their rows."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..errors import Invalid
+from ..stats.selection.lasso_path import lasso_path
+from ..stats.selection.ridge_path import RidgePath
+from ..stats.selection.summaries import Summary
+from ..tables.schema import Feature, Rows
+from .catalog import CATALOG
+from .recipes import Recipe, Task
+from .steps import encoded
+
+if TYPE_CHECKING:
+    from .encoding import Design, Targets
+
+# The squares of larger numbers may overflow, which encoding has an error for.
+_LARGEST_PLAIN = 1e100
+_BLOCK_ROWS = 1_024
+
+
+def design_of(
+    recipe: Recipe, features: Sequence[Feature], rows: Rows, targets: "Targets", task: Task = "regression"
+) -> "Design":
+    """The columns that `fit_model` fits to."""
+    from .encoding import Design
+    from .families import PROCEDURES, Training
+
+    training = Training(recipe, features, targets, task, seed=0)
+    with warnings.catch_warnings(action="ignore"):
+        return PROCEDURES[CATALOG[recipe.estimator].family].encode(Design.of(features, rows), training)
+
+
+def simplified(recipe: Recipe) -> Recipe:
+    """With a penalty of 0, the least squares that it amounts to."""
+    if CATALOG[recipe.estimator].family != "penalised" or recipe.params.get("alpha", 1) != 0:
+        return recipe
+    params = {name: value for name, value in recipe.params.items() if name in ("fit_intercept", "positive")}
+    return recipe.model_copy(update={"estimator": "linear", "params": params})
+
+
+@dataclass(frozen=True)
+class PenaltyPath:
+    recipe: Recipe
+    """Any one of them."""
+    alphas: Floats
+    features: Sequence[Feature]
+    rows: Rows
+    targets: Floats
+
+    @classmethod
+    def of(
+        cls, recipes: Sequence[Recipe], features: Sequence[Feature], rows: Rows, targets: Floats
+    ) -> "PenaltyPath":
+        recipe = simplified(recipes[0])
+        alphas = [0 if recipe.estimator == "linear" else each.params.get("alpha", 1) for each in recipes]
+        return cls(recipe, np.array(alphas, float), features, rows, targets)
+
+    @property
+    def intercept(self) -> bool:
+        return bool(self.recipe.params.get("fit_intercept", True))
+
+    @property
+    def standardized(self) -> bool:
+        return self.recipe.standardize or self.recipe.estimator == "linear"
+
+    @property
+    def l1_ratio(self) -> float:
+        params: dict[str, Any] = self.recipe.params
+        ratios = {"lasso": 1, "elastic_net": params.get("l1_ratio", 0.5)}
+        return float(ratios.get(self.recipe.estimator, 0))
+
+    def strength(self, count: int) -> int:
+        """What `alpha` is multiplied by, to weigh against the sum of `count` squared errors."""
+        return 1 if self.recipe.estimator == "ridge" else count
+
+    @cached_property
+    def design(self) -> "Design":
+        """Of all the rows. Plain numbers stay as they are, because a summary is scaled at no cost."""
+        from .encoding import Design
+
+        plain = Design.of(self.features, self.rows)
+        if self.recipe.steps or not plain.is_number.all():
+            return self.encoded_design
+        complete = -_LARGEST_PLAIN < plain.values.min() <= plain.values.max() < _LARGEST_PLAIN
+        return plain if complete else self.encoded_design
+
+    @cached_property
+    def encoded_design(self) -> "Design":
+        return design_of(self.recipe, self.features, self.rows, self.targets)
+
+    def fit_all(self) -> "PathFit":
+        return PathFit.of(self, Summary.of(self.design.values, self.targets))
+
+    def refit(self, training: Integers, test: Integers) -> Floats:
+        """[test rows, penalties], with the encoding too learned from `training`."""
+        own = PenaltyPath(
+            self.recipe, self.alphas, self.features, self.rows.take(training), self.targets[training]
+        )
+        return own.fit_all().predict(encoded(own.design.steps, self.rows.values[test]))
+
+
+@dataclass(frozen=True)
+class PathFit:
+    path: PenaltyPath
+    count: int
+    intercept: bool
+    means: Floats
+    """Of the columns and the target; zeros without an intercept."""
+    scales: Floats
+    root: Floats
+    """Of the scaled columns."""
+    targets: Floats
+    """Turned as `root` is."""
+
+    @classmethod
+    def of(cls, path: PenaltyPath, summary: Summary) -> "PathFit":
+        spreads = summary.spreads
+        if not math.isfinite(spreads.sum()):
+            raise Invalid(
+                "values_too_large",
+                "the target, a feature or a power of one is too large to have a variance; rescale it",
+            )
+        # With nothing to learn, `fit_model` answers the mean, whatever it was asked for.
+        intercept = path.intercept or not (spreads[-1] and summary.uncentred_root[:, :-1].any())
+        root = summary.root if intercept else summary.uncentred_root
+        scales = np.where((spreads > 0) & path.standardized, spreads, 1)[:-1]
+        means = summary.means * intercept
+        return cls(path, summary.count, intercept, means, scales, root[:, :-1] / scales, root[:, -1])
+
+    @property
+    def l2(self) -> Floats:
+        return self.path.alphas * self.path.strength(self.count) * (1 - self.path.l1_ratio)
+
+    @cached_property
+    def ridge(self) -> RidgePath:
+        return RidgePath.of(self.root, self.l2)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """[columns, penalties], for the scaled columns."""
+        if self.path.l1_ratio:
+            l1 = self.path.alphas * self.count * self.path.l1_ratio
+            return lasso_path(self.root, self.targets, l1, self.l2)
+        # A decomposition leaves rounding in the weight of an empty column.
+        return self.ridge.weights(self.targets) * self.root.any(axis=0)[:, np.newaxis]
+
+    @property
+    def rank_deficient(self) -> bool:
+        return not self.path.alphas.any() and self.ridge.freedom()[0] < self.root.shape[1]
+
+    def predict(self, values: Floats) -> Floats:
+        """[rows, penalties], each penalty's together in memory."""
+        weights = self.weights.T / self.scales
+        return self._by_blocks(values, lambda centred: weights @ centred.T, self.means[-1]).T
+
+    def leverages(self, values: Floats) -> Floats:
+        """[penalties, rows], for a fit without an L1 penalty."""
+        level = self.intercept / self.count
+        return self._by_blocks(values, lambda centred: self.ridge.leverages(centred / self.scales), level)
+
+    def _by_blocks(self, values: Floats, of: Callable[[Floats], Floats], level: float) -> Floats:
+        """[penalties, rows]. A block at a time stays in the cache, and takes no copy of the table."""
+        result = np.empty((len(self.path.alphas), len(values)))
+        for start in range(0, len(values), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            np.add(of(values[rows] - self.means[:-1]), level, out=result[:, rows])
+        return result
+
+    def freedom(self) -> Floats:
+        """With an L1 penalty, the trace on the weights that are not 0 (Zou, Hastie and Tibshirani, 2007)."""
+        if not self.path.l1_ratio:
+            return self.ridge.freedom() + self.intercept
+        traces = np.count_nonzero(self.weights, axis=0).astype(float)
+        ever = self.root[:, self.weights.any(axis=1)]
+        if self.l2.any() or RidgePath.of(ever, np.zeros(1)).freedom()[0] < ever.shape[1]:
+            for at, active in enumerate(self.weights.T != 0):
+                traces[at] = RidgePath.of(self.root[:, active], self.l2[[at]]).freedom()[0]
+        return traces + self.intercept
