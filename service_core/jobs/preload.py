@@ -5,9 +5,11 @@ import importlib
 
 from ..logs import configure_logs
 from ..models.warmup import warm_kernels
+from ..stats.bootstrap.aggregated import warm_aggregates
 
 for module in (
     "..analyses.kinds",
+    "..analyses.bootstrap.estimates",
     "..models.fitting",
     "..models.artifacts.scikit_learn",
     ".child",
@@ -16,5 +18,6 @@ for module in (
     importlib.import_module(module, __package__)
 configure_logs()
 warm_kernels()
+warm_aggregates()
 # Otherwise a child's first collection touches, and so copies, every page that it shares with this process.
 gc.freeze()

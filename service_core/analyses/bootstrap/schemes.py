@@ -9,7 +9,7 @@ from ...arrays import Integers
 from ...errors import Invalid, concerning, quoted
 from ...shapes import Notice
 from ...stats.bootstrap.blocks import block_length
-from ...stats.bootstrap.resampling import Resampler
+from ...stats.bootstrap.resampling import Resampler, by_unit
 from ...tables.frames import column_type
 from ...tables.schema import find_column
 from ..holding_out import ranks_of
@@ -39,7 +39,7 @@ def resampler_of(asked: Resampling, table: pl.DataFrame, subject: Subject, seed:
         return Resampler.within_strata(values, seed)
     if asked.scheme != "blocks" or asked.block_length:
         return Resampler.of_clusters(values, seed, asked.block_length or 1)
-    lengths = (block_length(np.bincount(values, np.nan_to_num(pulls))) for pulls in subject.influence().T)
+    lengths = map(block_length, by_unit(np.nan_to_num(subject.influence().T), values))
     return Resampler.of_clusters(values, seed, max(lengths, default=1))
 
 

@@ -32,6 +32,11 @@ class Deletions:
         """How many units each stratum has."""
         return np.bincount(self.strata)
 
+    @property
+    def are_plain_rows(self) -> bool:
+        """Whether each unit is one row, and all are in one stratum."""
+        return len(self.strata) == len(self.units) and len(self.sizes) == 1
+
     def grouped(self, most: int, seed: int) -> "Deletions":
         """Units dealt at random into about `most` groups, and at least two in a stratum that has two."""
         if len(self.strata) <= most:
@@ -47,6 +52,19 @@ class Deletions:
         size = self.sizes[own]
         inside = (self.units != left_out[:, np.newaxis]) * size / np.maximum(size - 1, 1)
         return np.where((self.strata[self.units] == own) & (size > 1), inside, 1.0)
+
+    def each(self, estimates: Callable[[Floats], Floats]) -> Floats:
+        """[units, estimates], from a function of [any, rows] weights. NaN if that would take too long."""
+        rows, count = len(self.units), len(self.strata)
+        if count > 10 * MOST_GROUPS:
+            return np.full((count, estimates(np.ones((1, rows))).size), np.nan)
+        batches = np.array_split(np.arange(count), min(count * rows // _CELLS_AT_ONCE + 1, count))
+        return np.vstack([estimates(self.weights(batch)) for batch in batches])
+
+    @property
+    def share_left(self) -> float:
+        """Scaled by this, the weights add up to what a table without the unit would hold."""
+        return 1 - 1 / len(self.strata)
 
 
 @dataclass(frozen=True)
@@ -83,9 +101,4 @@ class Jackknife:
         Many units are left out in groups, which keeps the time linear in the rows.
         """
         deletions = Deletions.of(resampler).grouped(MOST_GROUPS, resampler.seed)
-        rows, count = len(deletions.units), len(deletions.strata)
-        whole = estimates(np.ones((1, rows)))
-        if count > 10 * MOST_GROUPS:
-            return cls(*np.full((3, whole.size), np.nan))
-        batches = np.array_split(np.arange(count), min(count * rows // _CELLS_AT_ONCE + 1, count))
-        return cls.of(np.vstack([estimates(deletions.weights(each)) - whole for each in batches]), deletions)
+        return cls.of(deletions.each(estimates) - estimates(np.ones((1, len(deletions.units)))), deletions)

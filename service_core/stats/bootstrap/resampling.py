@@ -1,15 +1,20 @@
 """Drawing resamples. Each is a function of the seed and its own number, whoever draws it."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...arrays import Floats, Integers
+from ...arrays import Booleans, Floats, Integers
 from ...kernels import kernel
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _HALF, _LOW = np.uint64(32), np.uint64(2**32 - 1)
+_DRAWS_AT_ONCE = 1024
+
+Tallies = NDArray[np.uint16]
 
 
 @dataclass(frozen=True)
@@ -50,11 +55,22 @@ class Resampler:
     def units_are_rows(self) -> bool:
         return np.array_equal(self.units, np.arange(len(self.units)))
 
-    def counts(self, replicates: range) -> Floats:
+    def among(self, rows: Booleans) -> "Resampler":
+        """The one that a table of just these rows would have."""
+        if rows.all():
+            return self
+        present, units = np.unique(self.units[rows], return_inverse=True)
+        return Resampler(units, np.unique(present.searchsorted(self.bounds)), self.seed, self.block)
+
+    def tallies(self, replicates: range) -> Tallies:
         """[replicates, units]: how often each is drawn."""
-        counts = np.empty((len(replicates), self.unit_count))
-        _count(self._keys(replicates), self.bounds, self.block, counts)
-        return counts
+        tallies = np.zeros((len(replicates), self.unit_count), np.uint16)
+        _tally(self._keys(replicates), self.bounds, self.block, tallies)
+        return tallies
+
+    def counts(self, replicates: range) -> Floats:
+        """The tallies, as a matrix product takes them."""
+        return self.tallies(replicates).astype(np.float64)
 
     def weights(self, replicates: range) -> Floats:
         """[replicates, rows]: how often each is drawn."""
@@ -71,6 +87,11 @@ class Resampler:
         return (self.seed << 31) + np.arange(replicates.start, replicates.stop, replicates.step)
 
 
+def by_unit(terms: Iterable[Floats], units: Integers) -> Iterator[Floats]:
+    """Each term's sum over each unit's rows."""
+    return (np.asarray(np.bincount(units, term), np.float64) for term in terms)
+
+
 @kernel
 def _mixed(state: np.uint64) -> np.uint64:
     """SplitMix64's output function (Steele, Lea and Flood, 2014)."""
@@ -80,39 +101,47 @@ def _mixed(state: np.uint64) -> np.uint64:
 
 
 @kernel
-def _fill(key: int, first: int, size: int, draws: Integers) -> None:
-    """Draws below `size`, from place `first` of the key's stream. Scaling all 64 bits leaves no bias."""
-    state, scale = _mixed(np.uint64(key)) + np.uint64(first) * _STEP, np.uint64(size)
-    for at in range(len(draws)):
+def _fill(key: int, first: int, size: int, count: int, draws: NDArray[np.uint32]) -> None:
+    """`count` draws below `size`, rounded up to a pair, from place `first` of the key's stream.
+
+    A pair is the first two digits, in base `size`, of a 64-bit fraction: its bias is under size² / 2⁶⁴.
+    """
+    state, scale = _mixed(np.uint64(key)) + np.uint64(first) * _STEP, np.uint64(size) & _LOW
+    for pair in range((count + 1) // 2):
         state += _STEP
         bits = _mixed(state)
-        draws[at] = ((bits >> _HALF) * scale + (((bits & _LOW) * scale) >> _HALF)) >> _HALF
+        low = (bits & _LOW) * scale
+        high = (bits >> _HALF) * scale + (low >> _HALF)
+        draws[2 * pair] = high >> _HALF
+        draws[2 * pair + 1] = ((high & _LOW) * scale + (((low & _LOW) * scale) >> _HALF)) >> _HALF
 
 
 @kernel
 def _pick(keys: Integers, size: int, picks: Integers) -> None:
+    count = picks.shape[1]
+    draws = np.empty(count + 1, np.uint32)
     for replicate, key in enumerate(keys):
-        _fill(key, 0, size, picks[replicate])
+        _fill(key, 0, size, count, draws)
+        for at in range(count):
+            picks[replicate, at] = draws[at]
 
 
 @kernel
-def _count(keys: Integers, bounds: Integers, block: int, counts: Floats) -> None:
-    # Draws are made apart from their use, so that they vectorise; and small counts stay in the cache.
-    draws, tally = np.empty(1024, np.int64), np.zeros(bounds[-1], np.uint16)
+def _tally(keys: Integers, bounds: Integers, block: int, tallies: Tallies) -> None:
+    # Draws are made apart from their use, so that they vectorise.
+    draws = np.empty(_DRAWS_AT_ONCE, np.uint32)
     for replicate, key in enumerate(keys):
         for stratum in range(len(bounds) - 1):
             start, size = bounds[stratum], bounds[stratum + 1] - bounds[stratum]
-            own, blocks = tally[start : start + size], -(-size // block)
-            for done in range(0, blocks, len(draws)):
-                some = draws[: min(len(draws), blocks - done)]
-                _fill(key, start + done, size, some)
+            own, blocks = tallies[replicate, start : start + size], -(-size // block)
+            for done in range(0, blocks, _DRAWS_AT_ONCE):
+                count = min(_DRAWS_AT_ONCE, blocks - done)
+                _fill(key, start + done, size, count, draws)
                 if block == 1:
-                    for at in range(len(some)):
-                        own[np.uint64(some[at])] += 1
+                    for at in range(count):
+                        own[draws[at]] += 1
                 else:
-                    for at in range(len(some)):
+                    for at in range(count):
                         for offset in range(min(block, size - (done + at) * block)):
-                            own[(some[at] + offset) % size] += 1
-        for unit in range(len(tally)):
-            counts[replicate, unit] = tally[unit]
-        tally[:] = 0
+                            place = draws[at] + offset
+                            own[place if place < size else place - size] += 1
