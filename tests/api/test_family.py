@@ -11,7 +11,7 @@ import skops.io
 from mapie.regression import CrossConformalRegressor
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -82,14 +82,11 @@ def test_a_stored_classifier_is_refitted_with_its_own_class_weights(service):
     pipeline, model = stored(service, LogisticRegression(class_weight={"c": 4}), table)
     name = service.calibrate(dataset=service.upload(table), target="y", model=model, **BY_COLUMN)["predictor"]
     rows, truths, folds = inputs(table), table["y"].to_numpy(), PredefinedSplit(table["fold"])
-    own = cross_val_predict(pipeline, rows, truths, cv=folds, method="predict_proba")
-    own, new = own[np.arange(152), table["y"].rank("dense") - 1], classes(20, 1)
-    as_odd = sum(
-        (own[held, None, None] <= pipeline.fit(rows.iloc[kept], truths[kept]).predict_proba(inputs(new))).sum(
-            axis=0
-        )
-        for kept, held in folds.split()
-    )
+    new, places, as_odd = classes(20, 1), table["y"].rank("dense").to_numpy() - 1, 0
+    for kept, held in folds.split():
+        pipeline.fit(rows.iloc[kept], truths[kept])
+        own = pipeline.predict_proba(rows.iloc[held])[np.arange(len(held)), places[held]]
+        as_odd += (own[:, None, None] <= pipeline.predict_proba(inputs(new))).sum(axis=0)
     results = service.predict(name, new.to_dicts(), p_values=True)["results"]
     assert pl.DataFrame([each["p_values"] for each in results]).to_numpy() == pytest.approx(
         (as_odd + 1) / 153
@@ -98,11 +95,12 @@ def test_a_stored_classifier_is_refitted_with_its_own_class_weights(service):
 
 @pytest.mark.parametrize("score", ["normalized", "quantile"])
 def test_a_spread_is_learned_beside_a_stored_model(service, ridge, score):
-    (pipeline, model), new = ridge, numbers(2000, 1).sort("x")
+    (pipeline, model), new = ridge, numbers(10_000, 1).sort("x")
     made = service.calibrate(dataset=service.upload(numbers(2000)), target="y", model=model, score=score)
     assert (made["report"]["training_rows"], made["report"]["calibration_rows"]) == (1000, 1000)
     answer = service.predict(made["predictor"], new[FEATURES].to_dicts())
     assert [each["prediction"] for each in answer["results"]] == pytest.approx(pipeline.predict(inputs(new)))
+    # Three standard deviations, of which the 1,000 calibration rows give nearly all.
     assert covered(answer["results"], new["y"]) == pytest.approx(0.9, abs=0.03)
     widths = np.diff(ends(answer))
     assert widths[-400:].mean() > 2 * widths[:400].mean()

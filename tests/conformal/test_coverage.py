@@ -59,7 +59,8 @@ def test_every_set_score_covers(score):
     if score != "top_k":
         assert covers.mean() == RIGHT
         return
-    # Places tie, so the chance is summed over thresholds: the 11th of 12 is at least a place if 10 or fewer are before it.
+    # Places tie, so the chance is summed over thresholds:
+    # the 11th of 12 is at least a place if 10 or fewer are before it.
     places = [sum(row[label] > row[row["y"]] for label in "abcde") for row in new.iter_rows(named=True)]
     shares = np.bincount(places) / len(places)
     assert covers.mean() == pytest.approx(

@@ -75,7 +75,7 @@ class Work:
         return [fitter.settled(sample).member(sample) for sample in samples]
 
     def settled(self, workspace: Workspace) -> "Work":
-        """With its one choice among candidates made. A method that uses every row makes one for each model."""
+        """With its one choice among candidates made. A method that uses every row makes one per model."""
         if self.split.request.uses_every_row:
             return self
         return replace(
