@@ -1,4 +1,95 @@
-"""Coefficients."""
+"""A model's coefficients as the subject of a bootstrap."""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ...arrays import Floats, Integers
+from ...errors import Invalid
+from ...models.recipes import Recipe
+from ...stats.bootstrap.bases import Basis
+from ...stats.bootstrap.refits import Refits
+from ...stats.bootstrap.regressions import Regression
+from ...stats.bootstrap.resampling import Resampler
+from ...stats.bootstrap.responses import GAUSSIAN
+from .observations import Observations
+from .request import BootstrapRequest
+from .result import BootstrapEstimate
+from .specification import Specification
+from .subjects import Reading
+from .terms import Terms
+
+MAX_COEFFICIENTS = 1_000
+MAX_CELLS = 100_000_000
+_MOST_SERIES = 20
+_NEWTON_STEPS = 5
 
 
-class Coefficients: ...
+class Coefficients:
+    def __init__(self, request: BootstrapRequest, table: pl.DataFrame) -> None:
+        self._request = request
+        self._model = model = Specification.of(request.model or Recipe(estimator="linear"))
+        if request.resampling.scheme == "residuals" and model.response is not GAUSSIAN:
+            raise Invalid(
+                "invalid_combination",
+                'resampling: only a linear model\'s residuals can stand in for one another; resample "rows"',
+            )
+        self._seen = seen = Observations.of(request, table, model.response)
+        self._terms = terms = Terms(seen.features, model.degree, model.intercept)
+        if terms.count > (most := min(MAX_COEFFICIENTS, MAX_CELLS // len(seen.sample))):
+            raise Invalid(
+                "too_many_columns",
+                f"the model has {terms.count:,} coefficients, and for {len(seen.sample):,} rows the limit is "
+                f"{most:,}; list fewer `features`, leave out categories with many levels, or lower the "
+                "degree",
+            )
+        if not model.intercept and not seen.sample.rows.values.any():
+            raise Invalid("no_features", "every feature is constant at 0 and there is no intercept to fit")
+        terms.check_size(seen.sample, seen.at)
+
+    @property
+    def positions(self) -> Integers:
+        return self._seen.sample.positions
+
+    @property
+    def cost(self) -> tuple[int, int]:
+        rows, width, at = len(self.positions), self._terms.count, len(self._seen.at)
+        step = rows * (10 + 2 * width + width**2 // 40) + width**2 * (width // 3 + 30 + at // 10) + 2_000
+        steps = 2 if self._model.response is GAUSSIAN else _NEWTON_STEPS
+        return steps * step, width + 2 * at
+
+    @cached_property
+    def names(self) -> list[str]:
+        names: dict[str, None] = {}
+        for name in (*self._terms.names, *(f"at[{row}]" for row in range(len(self._seen.at)))):
+            # A column may itself be called "intercept" or "x^2".
+            while name in names:
+                name += "'"
+            names[name] = None
+        return list(names)
+
+    def influence(self) -> Floats:
+        model = self._regression
+        return model.basis.values[:, :_MOST_SERIES] * model.residuals[:, np.newaxis]
+
+    def estimand(self, resampler: Resampler) -> Refits:
+        of_residuals = self._request.resampling.scheme == "residuals"
+        return Refits(self._regression, self._terms.count, resampler, of_residuals)
+
+    def read(self, estimates: list[BootstrapEstimate], replicates: Floats, resampler: Resampler) -> Reading:
+        from .formulas import at_rows, with_formulas
+        from .model_doubts import about_model
+
+        count, confidence = self._terms.count, self._request.confidence
+        estimates = with_formulas(estimates, self.estimand(resampler), confidence)
+        doubts = about_model(self._regression, estimates[:count], resampler.units // resampler.block)
+        at = at_rows(estimates[count:], replicates[:, len(estimates) :], confidence)
+        return Reading(estimates[:count], at, [*self._seen.warnings, *doubts])
+
+    @cached_property
+    def _regression(self) -> Regression:
+        sample, model = self._seen.sample, self._model
+        columns = self._terms.columns(sample.rows.values, self._seen.at, penalised=bool(model.penalty))
+        basis = (Basis.scaled if model.penalty else Basis.orthonormal)(*columns)
+        return Regression(basis, sample.targets, model.response, model.penalty)

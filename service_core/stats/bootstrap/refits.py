@@ -1,0 +1,116 @@
+"""A model's coefficients, and its means at new rows, as things to bootstrap."""
+
+from dataclasses import astuple, dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...arrays import Floats
+from .bases import pieces
+from .estimands import Replicates
+from .jackknife import Deletions, Jackknife
+from .regressions import LEAST_SLACK, Fits, Regression, is_across
+from .resampling import Resampler
+from .responses import GAUSSIAN
+from .sandwiches import Sandwich
+
+
+@dataclass(frozen=True)
+class Refits:
+    """Its columns are the coefficients, the means at the new rows and, if linear, a new target at each."""
+
+    regression: Regression
+    coefficients: int
+    resampler: Resampler
+    of_residuals: bool
+    """Whether the rows stay, and only the residuals are drawn."""
+
+    @cached_property
+    def sandwich(self) -> Sandwich:
+        return Sandwich(self.regression, self.resampler)
+
+    def whole(self) -> Replicates:
+        model, ones = self.regression, np.ones((1, len(self.regression.targets)))
+        if self.of_residuals:
+            return self._replicates(model.whole, model_variances(model, model.whole, model.targets))
+        return self._replicates(model.whole, self.sandwich.variances(model.whole, ones))
+
+    def replicates(self, numbers: range) -> Replicates:
+        drawn = [self._draw(numbers[piece]) for piece in pieces(len(numbers), self._cells)]
+        return Replicates(*map(np.vstack, zip(*drawn, strict=True)))
+
+    def jackknife(self) -> Jackknife:
+        model, resampler = self.regression, self.resampler
+        by_rows = resampler.units_are_rows and resampler.block == 1 and len(resampler.bounds) == 2
+        if by_rows and model.response is GAUSSIAN and not model.penalty:
+            return _least_squares_jackknife(model, Deletions.of(resampler))
+        return Jackknife.by_weights(self._values, resampler)
+
+    def _values(self, weights: Floats) -> Floats:
+        refits = (self.regression.refit(weights[piece]) for piece in pieces(len(weights), self._cells))
+        return np.vstack([self._replicates(fits, np.zeros(1)).values for fits in refits])
+
+    @property
+    def _cells(self) -> int:
+        basis = self.regression.basis
+        return max(len(basis.values), basis.contrasts.size)
+
+    def _draw(self, numbers: range) -> Replicates:
+        model = self.regression
+        wants_targets = model.response is GAUSSIAN and len(model.basis.contrasts) > self.coefficients
+        if self.of_residuals or wants_targets:
+            drawn, noise = self._draw_residuals(numbers)
+            errors = (drawn.values - model.predictors(model.whole))[:, self.coefficients :] - noise
+            new_targets = model.predictors(model.whole)[:, self.coefficients :] - errors
+        if not self.of_residuals:
+            fits = model.refit(weights := self.resampler.weights(numbers))
+            drawn = self._replicates(fits, self.sandwich.variances(fits, weights))
+        return Replicates(np.hstack([drawn.values, new_targets]), drawn.variances) if wants_targets else drawn
+
+    def _draw_residuals(self, numbers: range) -> tuple[Replicates, Floats]:
+        """Fits to the fitted values plus drawn residuals; and [replicates, 1] more, for a new target."""
+        model, rows = self.regression, len(self.regression.targets)
+        noise = self._noise[Resampler.of_rows(len(self._noise), self.resampler.seed).picks(numbers, rows + 1)]
+        targets = model.means + noise[:, :-1]
+        fits = model.refit(np.ones((1, rows)), targets)
+        return self._replicates(fits, model_variances(model, fits, targets)), noise[:, -1:]
+
+    @cached_property
+    def _noise(self) -> Floats:
+        """Residuals, widened by what the fit took from each. A row that fits itself shows no noise."""
+        slack = 1 - self.regression.leverages
+        if not (telling := slack > LEAST_SLACK).any():
+            return np.full(1, np.nan)
+        widened = self.regression.residuals[telling] / np.sqrt(slack[telling])
+        return np.asarray(widened - widened.mean())
+
+    def _replicates(self, fits: Fits, variances: Floats) -> Replicates:
+        """From the linear predictors' variances."""
+        response, values = self.regression.response, self.regression.predictors(fits)
+        means, variances = response.mean(values[:, self.coefficients :]), variances + np.zeros_like(values)
+        values[:, self.coefficients :] = means
+        variances[:, self.coefficients :] *= response.variance(means) ** 2
+        return Replicates(values, variances)
+
+
+def model_variances(model: Regression, fits: Fits, targets: Floats) -> Floats:
+    """[fits, estimates], of the linear predictors, if the model is right and each row counts once."""
+    basis = model.basis
+    variances: Floats = np.vecdot(basis.contrasts @ fits.inverses, basis.contrasts)
+    if model.response is not GAUSSIAN:
+        return variances
+    misses, freedom = targets - fits.coordinates @ basis.values.T, len(basis.values) - basis.rank
+    return np.asarray(variances * np.vecdot(misses, misses)[:, np.newaxis] / (freedom or np.nan))
+
+
+def _least_squares_jackknife(model: Regression, deletions: Deletions) -> Jackknife:
+    """Without a row, the coordinates move along it by its residual over 1 less its leverage."""
+    slack, parts = 1 - model.leverages, []
+    alone = slack <= LEAST_SLACK
+    moves = -model.residuals / np.where(alone, np.inf, slack)
+    for piece in pieces(len(model.basis.contrasts), len(slack)):
+        contrasts = model.basis.contrasts[piece]
+        along = model.basis.values @ contrasts.T
+        along[:, ~is_across(along[alone], contrasts).all(axis=0)] = np.nan
+        parts.append(astuple(Jackknife.of(along * moves[:, np.newaxis], deletions)))
+    return Jackknife(*np.hstack(parts))
