@@ -122,9 +122,7 @@ def forest():
             rounds.append((between - began, time.perf_counter() - between))
             np.testing.assert_allclose(each(ours, "per_fold")[0], -theirs["test_score"], rtol=1e-9)
     mine, peers = np.min(rounds, axis=0)
-    print(
-        f"Forest, 2,000 × 10, 10 folds, as a job: {mine:.1f} s, cross_validate {peers:.1f} s: {peers / mine:.2f}×"
-    )
+    print(f"Forest, 2,000 × 10, 10 folds: job {mine:.1f} s, n_jobs=2 {peers:.1f} s: {peers / mine:.2f}×")
 
 
 if __name__ == "__main__":

@@ -151,7 +151,7 @@ class PathFit:
             l1 = self.path.alphas * self.count * self.path.l1_ratio
             return lasso_path(self.root, self.targets, l1, self.l2)
         # A decomposition leaves rounding in the weight of an empty column.
-        return self.ridge.weights(self.targets) * self.root.any(axis=0)[:, np.newaxis]
+        return self.ridge.weights(self.targets) * self.root.any(axis=0, keepdims=True).T
 
     @property
     def rank_deficient(self) -> bool:
@@ -184,4 +184,4 @@ class PathFit:
         if self.l2.any() or RidgePath.of(ever, np.zeros(1)).freedom()[0] < ever.shape[1]:
             for at, active in enumerate(self.weights.T != 0):
                 traces[at] = RidgePath.of(self.root[:, active], self.l2[[at]]).freedom()[0]
-        return traces + self.intercept
+        return np.asarray(traces + self.intercept)

@@ -117,10 +117,10 @@ def _fold_by_fold(path: PenaltyPath, folds: Folds) -> Iterator[tuple[int, Intege
 
 def _shares_columns(path: PenaltyPath) -> bool:
     """Whether a fold that sees every level encodes the rows as any other does, but for scaling them."""
-    numbers = [feature.type != "category" for feature in path.features]
+    numbers = np.array([feature.type != "category" for feature in path.features])
     if not all(isinstance(step, Polynomial) for step in path.recipe.steps):
         return False
-    if np.isnan(path.rows.values).any(axis=0)[numbers].any():
+    if (np.isnan(path.rows.values).any(axis=0) & numbers).any():
         return False
     if not (steps := path.design.steps):
         return True

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from statsmodels.datasets import longley
 
 from tests.real_tables import real_table
-from tests.selection.running import LINEAR, as_classes, each, signal
+from tests.selection.running import LINEAR, as_classes, each, noise, signal
 from tests.service import ok, problem
 
 PATH = "/cross-validations"
@@ -94,6 +94,27 @@ def test_cements_subsets_and_what_each_criterion_picks(service):
     chosen = ["".join(each(result, "features")[picks[name]]) for name in names]
     assert chosen == ["x1x2x4", "x1x2", "x1x2", "x1x2", "x1x2x4"]
     assert not result["agreement"]["agree"]
+
+
+def test_screening_5000_noise_features_is_no_better_than_a_coin(service):
+    dataset = service.upload(as_classes(noise(50, 5000)))
+    screened = {"estimator": "logistic", "params": {"C": 1}, "grid": {"k": [100]}}
+    result = service.result(PATH, dataset=dataset, target="y", candidates=[screened], folds=5)
+    assert each(result, "training_error") == [0]
+    assert each(result, "error") == pytest.approx([0.5], abs=0.15)
+
+
+def test_a_ridge_paths_downloaded_predictions_are_a_pipelines(service, common):
+    candidates = [{"estimator": "ridge", "grid": {"alpha": "path"}, "path_length": 3}]
+    result = service.result(
+        PATH, **common, candidates=candidates, folds={"column": "fold"}, keep_predictions=True
+    )
+    kept = download(service, result).sort("row")
+    values, targets = TABLE.select(FEATURES).to_numpy(), TABLE["y"].to_numpy()
+    for at, model in enumerate(each(result, "model")):
+        pipeline = make_pipeline(StandardScaler(), Ridge(**model["params"]))
+        theirs = cross_val_predict(pipeline, values, targets, cv=PredefinedSplit(FOLD))
+        assert kept.filter(candidate=at)["prediction"].to_numpy() == pytest.approx(theirs, abs=1e-10)
 
 
 def test_a_stored_pipeline_with_a_grid_and_its_predictions(service, common):

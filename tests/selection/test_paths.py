@@ -118,6 +118,15 @@ def test_a_summary_of_many_blocks_has_the_rows_covariance():
     assert summary.spreads[1] == 0
 
 
+@pytest.mark.parametrize("gap", [1e-1, 1e-2, 1e-3, 1e-5])
+def test_nearly_collinear_columns_keep_their_digits(gap):
+    table = signal(400, 3).with_columns(x1=pl.col("x0") + gap * pl.col("x1"))
+    values, targets = np.c_[np.ones(400), table.drop("y").to_numpy()], table["y"].to_numpy()
+    [fit] = fit_whole([Recipe(estimator="linear")], *inputs(table), None)
+    basis = np.linalg.qr(values).Q
+    np.testing.assert_allclose(fit.outputs[:, 0], basis @ (targets @ basis), rtol=0, atol=1e-9)
+
+
 def alike_columns(kind):
     if kind == "powers":
         auto = real_table("auto")

@@ -36,7 +36,7 @@ def multinomial_freedom(
     classes = probabilities.shape[1]
     if active.all() and values.shape[1] > len(values):
         # The penalty is the same in every direction, and the rows span only so many.
-        values, active = np.linalg.qr(values.T, mode="r").T, active[:, : len(values)]
+        values, active = np.linalg.qr(values.T).R.T, active[:, : len(values)]
     values = values - values.mean(axis=0) * intercept
     blocks = [np.column_stack([np.ones(len(values)), values[:, own]]) for own in active]
     hessian = np.block(

@@ -106,4 +106,5 @@ def _triangle(values: Floats) -> Floats:
     rows, width = values.shape
     if rows <= width:
         return values
-    return np.triu(dgeqrt(min(_PANEL_COLUMNS, width), values)[0][:width])
+    reflected: Floats = dgeqrt(min(_PANEL_COLUMNS, width), values)[0]
+    return np.triu(reflected[:width])
