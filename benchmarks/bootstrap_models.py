@@ -92,4 +92,4 @@ if __name__ == "__main__":
         turbines(data)
         speed()
         memory("1,000,000 × 20", table(1_000_000, 0), "y")
-        memory("Ames", real_table("ames"), "Sale_Price")
+        memory("Ames", real_table("ames").fill_null("None"), "Sale_Price")

@@ -121,6 +121,26 @@ def test_a_recipe_means_what_it_means_to_a_predictor(estimator):
     assert_allclose(np.exp(linear) if estimator == "poisson" else linear, means, rtol=1e-7)
 
 
+@pytest.mark.parametrize("fault", [None, "rare", "quiet", "huge"])
+@pytest.mark.parametrize("resampling", ["rows", {"scheme": "strata", "column": "flag"}])
+def test_a_tall_table_keeps_its_digits(fault, resampling):
+    table = mixed(1_600)
+    table = {
+        None: table,
+        "rare": table.filter((pl.col("kind") != "c") | pl.col("kind").is_first_distinct()),
+        "quiet": table.with_columns(y=pl.when(kind="c").then("y").otherwise(pl.col("y") * 1e-3)),
+        "huge": table.with_columns(pl.col("y") * 1e60),
+    }[fault]
+    features = ["kind"] if fault == "quiet" else FEATURES
+    design = sm.add_constant(design_of(table))[:, [0, 2, 3] if fault == "quiet" else slice(None)]
+    for rows, values, variances in resamples(table, 10, target="y", features=features, resampling=resampling):
+        there = design[rows].any(axis=0)
+        peer = sm.OLS(table["y"].to_numpy()[rows], design[rows][:, there]).fit(cov_type="HC0")
+        assert (np.isfinite(values) == there).all()
+        assert_allclose(values[there] / peer.bse, peer.tvalues, atol=1e-9)
+        assert_allclose(variances[there], peer.bse**2, rtol=1e-5)
+
+
 def test_residual_replicates_are_fits_to_widened_residuals():
     work, whole = work_of(TABLE, **asking("linear"), resampling="residuals"), by_statsmodels("linear")
     widened = whole.resid / np.sqrt(1 - whole.get_influence().hat_matrix_diag)

@@ -15,7 +15,7 @@ from ...tables.schema import Feature
 from ..samples import Sample
 
 Term = tuple[tuple[int, int | None], ...]
-"""Its factors: each a feature's position, with a level's code or None for a number. The intercept has none."""
+"""Its factors: a feature's position, with a level's code or None for a number. The intercept has none."""
 
 _LARGEST = 1e100
 
@@ -41,7 +41,7 @@ class Terms:
         ]
 
     def columns(self, values: Floats, new: Floats, *, penalised: bool) -> tuple[Floats, Floats, Floats]:
-        """The terms at `values`, centred where that changes no fit; the matrix that undoes it; and at `new`."""
+        """At `values`, centred where that changes no fit; the matrix that undoes it; and at `new`."""
         shifts = np.zeros(len(self.features))
         # Powers of a centred number span the same models as raw ones, which for years are all but equal.
         if self.intercept and not penalised:

@@ -28,7 +28,7 @@ class Basis:
         """Aliased columns are dropped, as R does. `columns @ to_original` are those to be reported."""
         triangle = np.empty((0, columns.shape[1]))
         for piece in pieces(*columns.shape):
-            triangle = np.linalg.qr(np.vstack([triangle, columns[piece]]), mode="r")
+            triangle = np.asarray(np.linalg.qr(np.vstack([triangle, columns[piece]]), mode="r"))
         kept, directions = _independent(triangle)
         parts = directions.T @ triangle
         to_basis, to_coefficients = np.zeros(parts.T.shape), np.full(parts.T.shape, np.nan)
@@ -49,11 +49,16 @@ class Basis:
     def rank(self) -> int:
         return int(self.values.shape[1])
 
-    def grams(self, weights: Floats) -> Floats:
+    @property
+    def keeps_pairs(self) -> bool:
+        """Whether all products of two columns fit in memory, so that a batch takes one matrix product."""
+        return len(self.values) * self.rank**2 <= 2 * _MOST_PAIRS
+
+    def grams(self, weights: np.ndarray) -> Floats:
         """[any, rank, rank]: the columns' inner products under each of [any, rows] weights."""
-        if len(weights) > 1 and len(self.values) * self.rank**2 <= 2 * _MOST_PAIRS:
+        if len(weights) > 1 and self.keeps_pairs:
             products, places = self._pairs
-            return np.asarray((weights @ products.T)[:, places])
+            return np.asarray(weights @ products.T, np.float64)[:, places]
         grams = np.zeros((len(weights), self.rank, self.rank))
         for gram, own in zip(grams, weights, strict=True):
             drawn = np.flatnonzero(own != 0)
@@ -68,7 +73,8 @@ class Basis:
         """[pairs, rows] products of two columns, and each pair's place among them."""
         columns, rank = np.ascontiguousarray(self.values.T), self.rank
         left, right = np.triu_indices(rank)
-        products, places = np.empty((len(left), len(self.values))), np.empty((rank, rank), np.int64)
+        products = np.empty((len(left), len(self.values)), columns.dtype)
+        places = np.empty((rank, rank), np.int64)
         places[left, right] = places[right, left] = np.arange(len(left))
         for first, start in enumerate(places.diagonal()):
             np.multiply(columns[first], columns[first:], out=products[start : start + rank - first])

@@ -13,6 +13,7 @@ from .regressions import LEAST_SLACK, Fits, Regression, is_across
 from .resampling import Resampler
 from .responses import GAUSSIAN
 from .sandwiches import Sandwich
+from .tall_squares import TallSquares
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,10 @@ class Refits:
         return Replicates(*map(np.vstack, zip(*drawn, strict=True)))
 
     def jackknife(self) -> Jackknife:
-        model, resampler = self.regression, self.resampler
-        by_rows = resampler.units_are_rows and resampler.block == 1 and len(resampler.bounds) == 2
-        if by_rows and model.response is GAUSSIAN and not model.penalty:
-            return _least_squares_jackknife(model, Deletions.of(resampler))
-        return Jackknife.by_weights(self._values, resampler)
+        model, deletions = self.regression, Deletions.of(self.resampler)
+        if deletions.are_plain_rows and model.response is GAUSSIAN and not model.penalty:
+            return _least_squares_jackknife(model, deletions)
+        return Jackknife.by_weights(self._values, self.resampler)
 
     def _values(self, weights: Floats) -> Floats:
         refits = (self.regression.refit(weights[piece]) for piece in pieces(len(weights), self._cells))
@@ -63,9 +63,27 @@ class Refits:
             errors = (drawn.values - model.predictors(model.whole))[:, self.coefficients :] - noise
             new_targets = model.predictors(model.whole)[:, self.coefficients :] - errors
         if not self.of_residuals:
-            fits = model.refit(weights := self.resampler.weights(numbers))
-            drawn = self._replicates(fits, self.sandwich.variances(fits, weights))
+            drawn = self._draw_rows(numbers)
         return Replicates(np.hstack([drawn.values, new_targets]), drawn.variances) if wants_targets else drawn
+
+    def _draw_rows(self, numbers: range) -> Replicates:
+        if not (self._tall.applies and self.sandwich.by_rows):
+            return self._refit(self.resampler.weights(numbers))
+        tallies = self.resampler.tallies(numbers)
+        if not self.resampler.units_are_rows:
+            tallies = tallies.take(self.resampler.units, axis=1)
+        drawn, doubtful = self._tall.replicates(tallies)
+        if doubtful.any():
+            drawn.values[doubtful], drawn.variances[doubtful] = self._refit(tallies[doubtful].astype(float))
+        return drawn
+
+    def _refit(self, weights: Floats) -> Replicates:
+        fits = self.regression.refit(weights)
+        return self._replicates(fits, self.sandwich.variances(fits, weights))
+
+    @cached_property
+    def _tall(self) -> TallSquares:
+        return TallSquares(self.regression)
 
     def _draw_residuals(self, numbers: range) -> tuple[Replicates, Floats]:
         """Fits to the fitted values plus drawn residuals; and [replicates, 1] more, for a new target."""

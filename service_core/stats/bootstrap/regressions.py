@@ -71,7 +71,7 @@ class Regression:
         return np.asarray(np.vecdot(values, values))
 
     def refit(self, weights: Floats, targets: Floats | None = None) -> Fits:
-        """`weights` are [fits, rows]. For a linear model they may be [1, rows], and `targets` [fits, rows]."""
+        """`weights` are [fits, rows]. A linear model may take [1, rows], with [fits, rows] `targets`."""
         return self._from(self.whole.coordinates, weights, self.targets if targets is None else targets)
 
     def predictors(self, fits: Fits) -> Floats:

@@ -16,6 +16,10 @@ class Sandwich:
     regression: Regression
     resampler: Resampler
 
+    @property
+    def by_rows(self) -> bool:
+        return self.resampler.unit_count == len(self.resampler.units) and self.resampler.block == 1
+
     def variances(self, fits: Fits, weights: Floats) -> Floats:
         """[fits, estimates], of the linear predictors."""
         model, basis = self.regression, self.regression.basis
@@ -23,7 +27,7 @@ class Sandwich:
             return np.full((len(weights), len(basis.contrasts)), np.nan)
         misses = model.response.mean(fits.coordinates @ basis.values.T)
         misses -= model.targets
-        if self.resampler.unit_count == len(model.targets) and self.resampler.block == 1:
+        if self.by_rows:
             misses *= misses
             fillings = basis.grams(np.multiply(misses, weights, out=misses))
         else:
