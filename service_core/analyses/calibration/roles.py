@@ -54,8 +54,10 @@ def assign_roles(request: CalibrationRequest, source: Source, table: pl.DataFram
     if group and group == split_by and not isinstance(by, Bins):
         raise Invalid(
             "invalid_combination",
-            f"group_by and split_by both name {quoted(group)}: split_by lets one row of each value calibrate, "
-            "and a guarantee for each value needs many. For new values use split_by; for known ones, group_by",
+            f"group_by and split_by both name {quoted(group)}: split_by lets one row of each value "
+            "calibrate, and a guarantee for each value needs many. For new values use split_by; for known "
+            "ones, group_by",
+            "ones, group_by",
         )
     if time and column_type(table[time]) == "category":
         raise Invalid("invalid_combination", f"time_column: {quoted(time)} holds text, not dates or numbers")
