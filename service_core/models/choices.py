@@ -1,6 +1,6 @@
 """The forms that the `model` of a request can take. One key tells each apart."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
@@ -9,6 +9,12 @@ from ..tables.schema import Label
 from .recipes import Recipe
 
 Labels = Annotated[tuple[Label, ...], Field(min_length=2)]
+
+
+class Auto(Asked):
+    """The service chooses a transform and a blend of models, on the training rows."""
+
+    estimator: Literal["auto"] = "auto"
 
 
 class Stored(Asked):
@@ -63,14 +69,17 @@ _KEYS = ("estimator", "artifact", "predictions", "probabilities", "upstream")
 
 
 def _form(model: Any) -> str | None:
-    fields = model if isinstance(model, dict) else getattr(model, "__dict__", ())
+    fields = model if isinstance(model, dict) else getattr(model, "__dict__", {})
     if "lower" in fields or "upper" in fields:
         return "(predictions)"
+    if fields.get("estimator") == "auto":
+        return "(auto)"
     return next((f"({key})" for key in _KEYS if key in fields), None)
 
 
 ModelChoice = Annotated[
     Annotated[Recipe, Tag("(estimator)")]
+    | Annotated[Auto, Tag("(auto)")]
     | Annotated[Stored, Tag("(artifact)")]
     | Annotated[Predictions, Tag("(predictions)")]
     | Annotated[Probabilities, Tag("(probabilities)")]

@@ -39,7 +39,7 @@ def fit_model(
 
     `targets` are numbers if `class_count` is None, and otherwise codes below it, not all of which need occur.
     """
-    with _quietly():
+    with quietly():
         design, estimator = _encode_and_fit(recipe, features, rows, targets, class_count, seed)
         if estimator is None:
             return constant_model(len(features), targets, class_count)
@@ -56,7 +56,7 @@ def fit_briefly(
     seed: int,
 ) -> tuple[Callable[[Rows], Floats], Estimator | None]:
     """`fit_model(...).predict` for a model too briefly used to be worth compiling; and its estimator."""
-    with _quietly():
+    with quietly():
         design, estimator = _encode_and_fit(recipe, features, rows, targets, class_count, seed)
     if estimator is None:
         return constant_model(len(features), targets, class_count).predict, None
@@ -70,7 +70,7 @@ def asking(
 
     def predict(rows: Rows) -> Floats:
         answers = np.zeros((len(rows), class_count or 1))
-        with _quietly():
+        with quietly():
             found = answers_or_gaps(lambda values: answers_of(estimator, table(values)), rows.values)
         answers[:, estimator.classes_ if class_count else [0]] = found
         return answers
@@ -79,7 +79,7 @@ def asking(
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     with _THREAD_POOLS.limit(limits=1), warnings.catch_warnings(action="ignore"):
         yield
 

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from .blend import Blend
 from .given import GivenModel
 from .model import CompiledModel, ScikitLearnModel
 from .onnx_model import OnnxModel
@@ -15,6 +16,6 @@ from .pipeline_model import PipelineModel
 from .upstream.model import UpstreamModel
 
 Model = Annotated[
-    CompiledModel | ScikitLearnModel | PipelineModel | OnnxModel | GivenModel | UpstreamModel,
+    CompiledModel | ScikitLearnModel | Blend | PipelineModel | OnnxModel | GivenModel | UpstreamModel,
     Field(discriminator="kind"),
 ]

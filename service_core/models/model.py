@@ -12,6 +12,7 @@ from ..parts import Indices, Part
 from ..tables.schema import Rows
 from .linear import Linear
 from .links import LINKS, Link
+from .nearness import Nearness
 from .saved_estimator import SavedEstimator
 from .soundness import Width, require, require_below
 from .steps import Step, encoded
@@ -21,7 +22,7 @@ _BLOCK_ROWS = 16_384
 _BLOCK_CELLS = 2**19
 _MICROSECONDS_PER_CELL = 0.002
 
-Head = Annotated[Linear | Trees, Field(discriminator="kind")]
+Head = Annotated[Linear | Trees | Nearness, Field(discriminator="kind")]
 
 
 class EncodedModel(Part):

@@ -1,4 +1,4 @@
-"""A regression model with what a score needs beside its prediction: a scale, or two quantiles."""
+"""A regression model with what a score needs beside its prediction: scales, or two quantiles."""
 
 from typing import Literal, Self
 
@@ -6,9 +6,10 @@ import numpy as np
 from pydantic import model_validator
 
 from ..arrays import Floats
-from ..parts import Part
+from ..parts import Matrix, Part
 from ..stats.transforms import TRANSFORMS, TransformName
 from ..tables.schema import Rows
+from .blend import Choice
 from .kinds import Model
 from .model import FittedModel
 from .soundness import require
@@ -27,12 +28,16 @@ class WithSpread(Part):
     spreads: tuple[FittedModel, ...] = ()
     floor: float = 0
     """The least that a scale may be."""
+    tails: Matrix | None = None
+    """[1 + spreads, 2]. In place of the spreads, give a scale below and one above, as these sums."""
+    choices: tuple[Choice, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         for spread in self.spreads:
             require((spread.inputs - 1, spread.outputs) == (self.inputs, 1), "the models disagree")
         require(self.inputs >= self.main.inputs, "a spread model reads too few features")
+        require(self.tails is None or self.tails.shape == (1 + len(self.spreads), 2), "a tail has no weight")
         return self
 
     @property
@@ -41,7 +46,7 @@ class WithSpread(Part):
 
     @property
     def outputs(self) -> int:
-        return self.main.outputs + len(self.spreads)
+        return self.main.outputs + (len(self.spreads) if self.tails is None else 2)
 
     @property
     def row_cost(self) -> float:
@@ -55,16 +60,26 @@ class WithSpread(Part):
         outputs = self.main.predict(rows.first(self.main.inputs))
         if self.transform:
             outputs = TRANSFORMS[self.transform].apply(outputs)
-        if not self.spreads:
+        if not self.spreads and self.tails is None:
             return outputs
         rows = beside(rows, outputs)
         spreads = [spread.predict(rows) for spread in self.spreads]
-        if len(spreads) == 1:
+        if self.tails is not None:
+            spreads = [tail_scales(spreads, self.tails, self.floor, len(rows))]
+        elif len(spreads) == 1:
             spreads = [np.maximum(spreads[0], self.floor)]
         else:
             # They are quantiles of the main model's error.
             spreads = [outputs + spread for spread in spreads]
         return np.concatenate([outputs, *spreads], axis=1)
+
+
+def tail_scales(spreads: list[Floats], tails: Floats, floor: float, rows: int) -> Floats:
+    """[rows, 2], from each spread model's [rows, 1]."""
+    scales = tails[:1].repeat(rows, axis=0)
+    for at, spread in enumerate(spreads, 1):
+        scales += np.maximum(spread, 0) * tails[at]
+    return np.maximum(scales, floor)
 
 
 def beside(rows: Rows, predictions: Floats) -> Rows:

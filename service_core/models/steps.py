@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 
 from ..arrays import Floats, Integers
 from ..kernels import kernel
-from ..parts import Indices, Part, Vector
+from ..parts import Indices, Matrix, Part, Vector
 from .soundness import Width, require, require_below, require_same_length
 
 
@@ -189,7 +189,48 @@ def _widen(values: Floats, width: int) -> Floats:
     return wider
 
 
-Step = Annotated[Rescale | Lookup | Indicate | Multiply, Field(discriminator="kind")]
+class Bend(Part):
+    """Put each column through a line with corners of its own, which is level beyond the outer ones."""
+
+    kind: Literal["bend"] = "bend"
+    corners: Matrix
+    """[columns, corners], never falling."""
+    heights: Matrix
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(self.corners.shape == self.heights.shape and self.corners.shape[1], "a corner has no height")
+        return self
+
+    @property
+    def inputs(self) -> int:
+        return len(self.corners)
+
+    @property
+    def outputs(self) -> int:
+        return self.inputs
+
+    def apply(self, values: Floats) -> Floats:
+        return _bend(values, self.corners, self.heights)
+
+
+@kernel
+def _bend(values: Floats, corners: Floats, heights: Floats) -> Floats:
+    result, last = np.empty_like(values), corners.shape[1] - 1
+    for row, column in np.ndindex(values.shape):
+        value, after = values[row, column], 0
+        while after < last and corners[column, after] < value:
+            after += 1
+        height, end = heights[column, after], corners[column, after]
+        if after and value < end:
+            height -= (
+                (height - heights[column, after - 1]) * (end - value) / (end - corners[column, after - 1])
+            )
+        result[row, column] = height
+    return result
+
+
+Step = Annotated[Rescale | Lookup | Indicate | Multiply | Bend, Field(discriminator="kind")]
 
 
 def encoded(steps: Sequence[Step], values: Floats) -> Floats:

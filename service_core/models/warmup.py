@@ -5,11 +5,13 @@ import numpy as np
 from ..stats.conformal.runs import Runs
 from ..stats.conformal.set_scores import uniform_draws
 from ..stats.selection.lasso_path import descend
+from ..stats.warp import Warp
 from ..tables.schema import Rows
 from .committees import LeftOut
 from .linear import Linear
 from .links import LINKS
-from .steps import Indicate, Lookup, Multiply, Rescale
+from .nearness import Nearness
+from .steps import Bend, Indicate, Lookup, Multiply, Rescale
 from .trees import NODE, Trees
 
 
@@ -38,6 +40,8 @@ def warm_kernels() -> None:
         Indicate(inputs=1, columns=index, levels=number),
         Multiply(inputs=1, left=index, right=index),
         Linear(weights=row, intercepts=number),
+        Bend(corners=row, heights=row),
+        Nearness(centres=row, weights=row, intercepts=number),
         one_leaf,
     )
     for stage in stages:
@@ -55,6 +59,8 @@ def warm_kernels() -> None:
         refits=None,
     ).predict(Rows(row, {}))
     uniform_draws(row, 0)
+    warp = Warp.of(number, "none")
+    warp.inverse(warp.apply(number))
     descend(row, number, number, number, 0.0)
     # Only a long run is searched by a kernel.
     scores = np.zeros(1_000)

@@ -15,6 +15,7 @@ from ..stats.conformal.interval_scores import INTERVAL_SCORES, Band, IntervalSco
 from ..stats.conformal.rank import Demand
 from ..stats.conformal.runs import Limit, Runs, Strata
 from ..stats.transforms import TRANSFORMS, TransformName
+from ..stats.warp import Warp
 from ..tables.cells import spelling
 from ..tables.schema import Rows
 from .answers import Question, Results, Side
@@ -35,6 +36,8 @@ class Intervals(Part):
     score: IntervalScoreName
     transform: TransformName | None = None
     """The models' outputs and the scores are on this scale."""
+    warp: Warp | None = None
+    """In place of that, a scale that was learned."""
     least: float | None = None
     """What the target is known never to be under."""
     most: float | None = None
@@ -62,8 +65,7 @@ class Intervals(Part):
 
     def scores(self, observed: Observed, targets: Floats) -> tuple[Floats, ...]:
         band = self._band(observed.outputs[:, 0])
-        below = self._reach(band.low, -band.scale, targets)
-        above = self._reach(band.high, band.scale, targets)
+        below, above = self._reach(band, -1, targets), self._reach(band, 1, targets)
         return np.maximum(below, above), below, above
 
     def tails(self, side: Side) -> int:
@@ -103,6 +105,7 @@ class Intervals(Part):
             ]
             extras["quantiles"] = _by_point(question.quantiles, np.column_stack(values))
         if question.exceeds:
+            band = self._band(observed.outputs[:, :, np.newaxis])
             chances = self._exceedance(band, observed.strata, runs, scores, np.array(question.exceeds))
             extras["exceeds"] = _by_point(question.exceeds, chances)
         return extras
@@ -128,7 +131,7 @@ class Intervals(Part):
     def _exceedance(
         self, band: Band, strata: Strata, runs: Runs, scores: Sequence[Floats], values: Floats
     ) -> Floats:
-        reached = self._reach(band.high[..., np.newaxis], np.asarray(band.scale)[..., np.newaxis], values)
+        reached = self._reach(band, 1, values)
         own = np.reshape(strata, (-1, 1))
         counts = runs.counts[own]
         above = counts - runs.count_below(scores[_ABOVE], np.nextafter(reached, np.inf), own)
@@ -138,18 +141,19 @@ class Intervals(Part):
         certain = (values < least) | ~np.isfinite(self.transformed(values))
         return np.where(certain, 1, np.where(values >= most, 0, chances))
 
-    def _reach(self, edges: Floats, steps: Floats | float, targets: Floats) -> Floats:
-        """How many `steps` lead from `edges` to `targets`, rounded up until the end that is served gets there.
+    def _reach(self, band: Band, sign: int, targets: Floats) -> Floats:
+        """Scores of the upper end, or for a `sign` of -1 the lower, rounded up until it gets to `targets`.
 
         An end of 2.9999999999999996 would miss every target of 3, and counts or ratings tie by the thousand.
         """
-        points = self.transformed(targets)
+        points, edges = self.transformed(targets), band.high if sign > 0 else band.low
+        steps = sign * band.unit(points >= edges if sign > 0 else points > edges)
         scores: Floats = (points - edges) / steps
         nudges = np.spacing(np.maximum(np.abs(np.nan_to_num(points, neginf=0)), np.abs(edges))) / np.abs(
             steps
         )
         for doubling in range(_MOST_NUDGES):
-            short = np.sign(steps) * (targets - self._untransformed(edges + steps * scores)) > 0
+            short = sign * (targets - self._untransformed(edges + steps * scores)) > 0
             if not short.any():
                 break
             scores = scores + short * nudges * 2.0**doubling
@@ -159,10 +163,12 @@ class Intervals(Part):
         return INTERVAL_SCORES[self.score].band(outputs)
 
     def transformed(self, targets: Floats) -> Floats:
-        return TRANSFORMS[self.transform].apply(targets) if self.transform else targets
+        scale = TRANSFORMS[self.transform] if self.transform else self.warp
+        return scale.apply(targets) if scale else targets
 
     def _untransformed(self, values: Floats) -> Floats:
-        return TRANSFORMS[self.transform].inverse(values) if self.transform else values
+        scale = TRANSFORMS[self.transform] if self.transform else self.warp
+        return scale.inverse(values) if scale else values
 
     def restored(self, values: Floats) -> Floats:
         values = self._untransformed(values)
@@ -187,11 +193,11 @@ def _end(band: Band, strata: Strata, limit: Limit | None, side: int) -> Floats:
     """The lower end for a `side` of 0, and the upper for 1."""
     if limit is None:
         return np.full(len(band.low), np.inf if side else -np.inf)
-    return (
-        limit.bound(band.high, band.scale, strata)
-        if side
-        else 0.0 - limit.bound(-band.low, band.scale, strata)
-    )
+    scale = band.scale
+    if band.scale_below is not None:
+        # A negative threshold puts an end on the other side of the band.
+        scale = band.unit((limit.thresholds[strata, np.newaxis] >= 0) == bool(side))
+    return limit.bound(band.high, scale, strata) if side else 0.0 - limit.bound(-band.low, scale, strata)
 
 
 def _by_point(points: Sequence[float], values: Floats) -> list[dict[str, float]]:

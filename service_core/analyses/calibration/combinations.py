@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 
 from ...errors import Invalid, listed, quoted
-from ...models.choices import Predictions
+from ...models.choices import Auto, Predictions
 from ...models.recipes import Task
 from ...stats.conformal.interval_scores import INTERVAL_SCORES
 from ...stats.conformal.set_scores import SET_SCORES
 from ..sources.source import Source
-from .request import DEFAULT_MODEL, Bins, CalibrationRequest
+from .request import Bins, CalibrationRequest
+from .searching import FromSearch
 
 _SCORES: dict[Task, list[str]] = {"regression": list(INTERVAL_SCORES), "classification": list(SET_SCORES)}
+# With fewer, the rows that learned where a model errs would be missed more in its calibration.
+_FEWEST_ROWS_TO_SHARE = 400
 _SPLIT_ONLY = {
     "calibration_fraction": "every row both trains and calibrates",
     "calibration_dataset": "every row both trains and calibrates",
@@ -25,10 +28,21 @@ _EXCLUSIVE = {
 }
 
 
-def default_score(request: CalibrationRequest, task: Task) -> str:
-    if isinstance(request.model, Predictions) and request.gives_spread:
-        return "normalized" if request.model.scale else "quantile"
-    return _SCORES[task][0]
+def settled_score(request: CalibrationRequest, source: Source, task: Task, rows: int) -> str:
+    if request.gives_spread and request.score in (None, "auto"):
+        return _score_of_columns(request)
+    plain = _SCORES[task][0]
+    if source.learns:
+        return request.score or ("auto" if isinstance(source, FromSearch) else plain)
+    if request.score not in (None, "auto"):
+        return request.score or plain
+    # Beside a calibration dataset, the other may be the model's own training rows, where it errs too little.
+    can_learn = rows >= _FEWEST_ROWS_TO_SHARE and bool(request.score or not request.calibration_dataset)
+    return "auto" if can_learn or task == "classification" else plain
+
+
+def _score_of_columns(request: CalibrationRequest) -> str:
+    return "normalized" if isinstance(request.model, Predictions) and request.model.scale else "quantile"
 
 
 def check_combination(request: CalibrationRequest, source: Source) -> None:
@@ -41,17 +55,23 @@ def check_combination(request: CalibrationRequest, source: Source) -> None:
 
 
 def _model_faults(request: CalibrationRequest) -> Iterator[str]:
-    if request.candidates and request.model != DEFAULT_MODEL:
+    if request.candidates and not isinstance(request.model, Auto):
         yield "give model or candidates, not both"
     if request.selection and not request.candidates:
         yield "selection says how to choose among candidates, and there are none"
+    searches = not request.candidates and isinstance(request.model, Auto)
+    if request.uses_every_row and (searches or (request.score, request.task) == ("auto", "regression")):
+        yield (
+            f"method: with {quoted(request.method)} every row calibrates, so none may choose anything, as "
+            '"auto" does; name an estimator and a score, or use "split"'
+        )
 
 
 def _score_faults(request: CalibrationRequest) -> Iterator[str]:
     score, task = request.score, request.task or "regression"
     if score not in _SCORES[task]:
         yield f"score: {quoted(score)} is not for {task}; choose from {listed(_SCORES[task])}"
-    if request.gives_spread and score != (needed := default_score(request, task)):
+    if request.gives_spread and score != (needed := _score_of_columns(request)):
         yield f"score: the model's columns are for {quoted(needed)}, and {quoted(score)} would not use them"
     for option in ("transform", "bounds"):
         if task == "classification" and getattr(request, option):
@@ -60,7 +80,7 @@ def _score_faults(request: CalibrationRequest) -> Iterator[str]:
         yield "transform: the scale column is on the target's own scale; transform both before sending them"
     if request.raps and score != "raps":
         yield 'raps is for the score "raps" alone'
-    if request.spread_model and not request.learns_spread:
+    if request.spread_model and (score == "auto" or not request.learns_spread):
         yield 'spread_model is for the scores "normalized" and "quantile", where no column gives the spread'
     if score == "quantile" and request.spread_model and request.spread_model.estimator != "gradient_boosting":
         yield 'spread_model: quantiles are fitted by "gradient_boosting" alone; or send your own as columns'

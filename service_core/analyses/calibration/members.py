@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...arrays import Floats
+from ...models.blend import Blend
 from ...models.committees import Member
 from ...models.given import check_outputs
 from ...models.kinds import Model
@@ -13,10 +14,11 @@ from ...models.recipes import Recipe
 from ...models.spread import WithSpread, beside
 from ...predictors.groups import PREDICTION
 from ...stats.transforms import TRANSFORMS
-from ...tables.schema import Rows
+from ...tables.schema import Feature, Rows
 from ..plan import Workspace
 from ..samples import Sample
 from ..sources.source import Order, Source
+from .searching import Searched, lesson_of
 from .split import Split
 
 _INNER_FOLDS = 3
@@ -42,9 +44,14 @@ class Fitter:
         alone = WithSpread(main=main, transform=None if self.source.learns else request.transform)
         if not request.learns_spread:
             return alone if alone.transform else main
-        rows = training.rows.first(len(self.split.roles.model) + len(self.split.roles.spread))
-        predictions = self._unseen_predictions(alone, training)
-        rows, errors = beside(rows, predictions), training.targets - predictions[:, 0]
+        if isinstance(self.source, Searched):
+            training, predictions = training.take(self.source.places), self.source.held_out
+        else:
+            predictions = self._unseen_predictions(alone, training)
+        rows = beside(training.rows.first(len(self._spread_features) - 1), predictions)
+        if request.score == "auto":
+            return self._with_tails(alone, replace(training, rows=rows))
+        errors = training.targets - predictions[:, 0]
         if request.score == "quantile":
             return WithSpread(**dict(alone) | {"spreads": self._quantiles(rows, errors)})
         floor = _SCALE_FLOOR * np.abs(errors).mean() or 1
@@ -64,6 +71,20 @@ class Fitter:
         return Order(
             split.features[: len(split.roles.model)], split.labels, split.request.seed, self.workspace
         )
+
+    @property
+    def _spread_features(self) -> tuple[Feature, ...]:
+        roles = self.split.roles
+        return (*self.split.features[: len(roles.model) + len(roles.spread)], PREDICTION)
+
+    def _with_tails(self, model: WithSpread, sample: Sample) -> WithSpread:
+        from ...models.auto.tails import with_tails
+
+        request, warp = self.split.request, model.main.warp if isinstance(model.main, Blend) else None
+        sample = sample.take(np.random.default_rng([request.seed, 7]).permutation(len(sample)))
+        sample = replace(sample, targets=warp.apply(sample.targets)) if warp else sample
+        lesson = lesson_of(request, self.split.frames["dataset"], self._spread_features, sample)
+        return with_tails(model, lesson, request.budget_seconds, request.confidence, warp)
 
     def _main(self, sample: Sample) -> Model:
         return self.source.model(self._order, sample.first(len(self.split.roles.model)))
@@ -101,9 +122,8 @@ class Fitter:
     def _fit(self, recipe: Recipe, rows: Rows, targets: Floats) -> FittedModel:
         from ...models.fitting import fit_model
 
-        own = len(self.split.roles.model) + len(self.split.roles.spread)
-        features = (*self.split.features[:own], PREDICTION)[: rows.values.shape[1]]
-        return fit_model(recipe, features, rows, targets, class_count=None, seed=self.split.request.seed)
+        seed = self.split.request.seed
+        return fit_model(recipe, self._spread_features, rows, targets, class_count=None, seed=seed)
 
 
 def _boosting(rows: int, **params: str) -> Recipe:

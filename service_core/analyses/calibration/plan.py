@@ -9,7 +9,7 @@ import polars as pl
 
 from ...errors import Invalid
 from ...models.catalog import CATALOG, check_recipe
-from ...models.choices import Stored, Upstream
+from ...models.choices import Auto, Stored, Upstream
 from ...models.committees import Committee, Member, Models
 from ...models.leave_one_out import MAX_FITS, has_shortcut, leave_each_out
 from ...models.recipes import Recipe
@@ -35,10 +35,12 @@ from .members import Fitter
 from .methods import ROTATIONS, Rotation
 from .request import CalibrationRequest
 from .schemes import scheme_of
+from .searching import FromSearch, choices_of
 from .selecting import Chosen, FromCandidates
 from .split import Frames, Split, split_rows
 
 _MOST_SHARDS = 20
+_FITS_IN_A_SEARCH = 50
 # Linear fits to fewer cells than this, added up, take less time than handing them to other processes.
 _FEW_CELLS = 5_000_000
 
@@ -53,9 +55,11 @@ class Work:
 
     @classmethod
     def of(cls, request: CalibrationRequest, stored: dict[str, StoredModel], frames: Frames) -> "Work":
-        source = source_of(request.model, stored, refit=request.uses_every_row)
-        if request.candidates:
-            source = FromCandidates(request, frames["dataset"])
+        source: Source
+        if request.candidates or isinstance(request.model, Auto):
+            source = (FromCandidates if request.candidates else FromSearch)(request, frames["dataset"])
+        else:
+            source = source_of(request.model, stored, refit=request.uses_every_row)
         split = split_rows(request, source, frames)
         return cls(source, split, ROTATIONS[request.method](split, scheme_of(split, None)))
 
@@ -144,6 +148,11 @@ class CalibrationPlan(Plan):
             result={
                 "report": predictor.report and predictor.report.model_dump(),
                 **({"selection": work.source.selection.as_json()} if isinstance(work.source, Chosen) else {}),
+                **(
+                    {"search": choices}
+                    if (choices := [each.as_json() for each in choices_of(committee)])
+                    else {}
+                ),
                 "seed": request.seed,
                 "warnings": [warning.model_dump() for warning in warnings],
             },
@@ -170,6 +179,8 @@ def plan_calibration(request: CalibrationRequest, store: Store, upstreams: Upstr
             "much",
         )
     size = fits * split.training.rows.values.size + split.calibration.rows.values.size
+    if isinstance(work.source, FromSearch):
+        size *= _FITS_IN_A_SEARCH
     if isinstance(work.source, FromCandidates):
         width = len(split.roles.model)
         study = work.source.study(split.features[:width], split.labels, split.training.first(width))

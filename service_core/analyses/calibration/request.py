@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from ...errors import quoted
-from ...models.choices import ModelChoice, Predictions
+from ...models.choices import Auto, ModelChoice, Predictions
 from ...models.recipes import Recipe, Task
 from ...predictors.answers import Share
 from ...predictors.calibration import Method
@@ -17,7 +17,6 @@ from ...stats.selection.losses import LossName
 from ...stats.transforms import TransformName
 from ..cross_validation.request import MAX_CANDIDATES, RecipeCandidate
 
-DEFAULT_MODEL = Recipe(estimator="gradient_boosting")
 _NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,99}"
 
 
@@ -124,13 +123,16 @@ class CalibrationRequest(Asked):
     """By default, every column that has no other role."""
     task: Task | None = None
     """Inferred, unless the target is whole numbers with at most 20 values."""
-    model: ModelChoice = DEFAULT_MODEL
+    model: ModelChoice = Auto()
+    """By default `auto`; or for a method that uses every row, `gradient_boosting`."""
     candidates: Annotated[list[RecipeCandidate], Field(min_length=1, max_length=MAX_CANDIDATES)] | None = None
     """In place of `model`: cross-validate these on the training rows, and take the winner."""
     selection: Selecting | None = None
     method: Method = "split"
     score: Literal[IntervalScoreName, SetScoreName] | None = None
-    """By default `absolute` or `lac`; or what the caller's scale or quantile columns call for."""
+    """By default `auto`; for a named estimator, `absolute` or `lac`; or what given columns call for."""
+    budget_seconds: Annotated[float, Field(ge=1, le=3600)] = 60
+    """About the most that `auto` may take. It sets the amount of work, so the result is the same anywhere."""
     confidence: Share = 0.9
     """What quantile models aim at, and slices are judged at. The predictor serves any."""
     group_by: GroupBy | None = None
@@ -159,6 +161,17 @@ class CalibrationRequest(Asked):
     """Train on the earlier rows, and calibrate on the latest."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
+    @model_validator(mode="before")
+    @classmethod
+    def _fixed_recipe_for_every_row(cls, given: Any) -> Any:
+        if (
+            isinstance(given, dict)
+            and given.get("method", "split") != "split"
+            and not given.get("candidates")
+        ):
+            return {"model": {"estimator": "gradient_boosting"}} | given
+        return given
+
     @property
     def datasets(self) -> dict[str, str]:
         """The id of each dataset that the request names, by its field."""
@@ -181,7 +194,8 @@ class CalibrationRequest(Asked):
 
     @property
     def learns_spread(self) -> bool:
-        return self.score in ("normalized", "quantile") and not self.gives_spread
+        spread = self.score in ("normalized", "quantile") or (self.score, self.task) == ("auto", "regression")
+        return spread and not self.gives_spread
 
     @property
     def learns_edges(self) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...errors import Invalid, quoted
+from ...models.blend import Blend
 from ...models.committees import Committee
 from ...predictors.calibration import Draw, Scheme
 from ...predictors.groups import Groups
@@ -19,12 +20,12 @@ def scheme_of(split: Split, committee: Committee | None) -> Scheme:
     """Without a `committee`, bins of the prediction are left out."""
     request, roles = split.request, split.roles
     drawn: Draw = "in_time" if roles.time else "groups" if roles.split_by else "rows"
-    rule = _sets(split) if split.labels else _intervals(split)
+    rule = _sets(split) if split.labels else _intervals(split, committee)
     groups = _groups(split, rule, committee)
     return Scheme(rule=rule, method=request.method, groups=groups, assurance=request.assurance, drawn=drawn)
 
 
-def _intervals(split: Split) -> Intervals:
+def _intervals(split: Split, committee: Committee | None) -> Intervals:
     request, bounds = split.request, split.request.bounds or Bounds()
     if split.roles.group == split.roles.target:
         raise Invalid(
@@ -32,7 +33,10 @@ def _intervals(split: Split) -> Intervals:
             "group_by: a new row's target is not known, so numbers cannot be grouped by it; "
             'for bins of the prediction, send {"bins": 5}',
         )
-    return Intervals(score=request.score, transform=request.transform, least=bounds.lower, most=bounds.upper)
+    warp = committee.lone.warp if committee and isinstance(committee.lone, Blend) else None
+    return Intervals(
+        score=request.score, transform=request.transform, warp=warp, least=bounds.lower, most=bounds.upper
+    )
 
 
 def _sets(split: Split) -> Sets:

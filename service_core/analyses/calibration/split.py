@@ -16,7 +16,7 @@ from ..samples import Sample
 from ..sources.source import Source
 from ..targets import rows_with_target, target_values
 from . import overlap
-from .combinations import check_combination, default_score
+from .combinations import check_combination, settled_score
 from .request import CalibrationRequest
 from .roles import Roles, assign_roles, spelled_out
 
@@ -61,7 +61,7 @@ def split_rows(request: CalibrationRequest, source: Source, frames: Frames) -> S
     targets, usable, warnings = _targets(target, frames)
     known = pl.concat([column for field, column in targets.items() if field != "test_dataset"]).drop_nulls()
     task = source.task(table, known, request.task)
-    settled = {"task": task, "score": request.score or default_score(request, task)}
+    settled = {"task": task, "score": settled_score(request, source, task, len(usable["dataset"]))}
     request = spelled_out(request, table).model_copy(update=settled)
     check_combination(request, source)
     roles = assign_roles(request, source, table)
@@ -185,8 +185,8 @@ def _check_enough_to_train(split: Split) -> None:
     request = split.request
     needed = (
         _FEWEST_TO_LEARN_SPREAD
-        if request.learns_spread
-        else _FEWEST_TO_TRAIN * (split.fitted_here or request.learns_edges)
+        if request.learns_spread and request.score != "auto"
+        else _FEWEST_TO_TRAIN * (split.fitted_here or request.learns_spread or request.learns_edges)
     )
     if len(split.training) < needed:
         usable = split.column(split.roles.target, "dataset").count()

@@ -1,6 +1,6 @@
 """The source for each form of a request's `model`."""
 
-from ...models.choices import ModelChoice, Predictions, Probabilities, Stored, Upstream
+from ...models.choices import Predictions, Probabilities, Stored, Upstream
 from ...models.recipes import Recipe
 from ...storage.models import StoredModel
 from .artifact import FromArtifact, RefittedArtifact
@@ -10,7 +10,12 @@ from .source import Source
 from .upstream import FromUpstream
 
 
-def source_of(choice: ModelChoice, models: dict[str, StoredModel], *, refit: bool = False) -> Source:
+def source_of(
+    choice: Recipe | Stored | Predictions | Probabilities | Upstream,
+    models: dict[str, StoredModel],
+    *,
+    refit: bool = False,
+) -> Source:
     """`models` holds the record of each stored model that the request names, by its id.
 
     With `refit`, a stored scikit-learn model is taken as a recipe.

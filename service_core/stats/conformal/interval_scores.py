@@ -6,15 +6,20 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Booleans, Floats
 
-IntervalScoreName = Literal["absolute", "signed", "normalized", "quantile"]
+IntervalScoreName = Literal["absolute", "signed", "normalized", "quantile", "auto"]
 
 
 class Band(NamedTuple):
     low: Floats
     high: Floats
     scale: Floats | float = 1.0
+    scale_below: Floats | None = None
+    """For what lies under the band, if that has a unit of its own."""
+
+    def unit(self, over: Booleans) -> Floats | float:
+        return self.scale if self.scale_below is None else np.where(over, self.scale, self.scale_below)
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,10 @@ def _scaled(outputs: Floats) -> Band:
     return Band(outputs[..., 0], outputs[..., 0], outputs[..., 1])
 
 
+def _scaled_by_side(outputs: Floats) -> Band:
+    return Band(outputs[..., 0], outputs[..., 0], outputs[..., 2], outputs[..., 1])
+
+
 def _quantiles(outputs: Floats) -> Band:
     """Conformalized quantile regression (Romano, Patterson and Candès, 2019). The two models may cross."""
     return Band(np.minimum(outputs[..., 1], outputs[..., 2]), np.maximum(outputs[..., 1], outputs[..., 2]))
@@ -45,4 +54,5 @@ INTERVAL_SCORES: dict[IntervalScoreName, IntervalScore] = {
     "signed": IntervalScore(1, _point, tails=2),
     "normalized": IntervalScore(2, _scaled),
     "quantile": IntervalScore(3, _quantiles),
+    "auto": IntervalScore(3, _scaled_by_side),
 }

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...arrays import Floats
 from ...kernels import kernel
 
-SetScoreName = Literal["lac", "aps", "raps", "top_k"]
+SetScoreName = Literal["lac", "aps", "raps", "top_k", "auto"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,13 @@ class SetScore:
 def _least_ambiguous(probabilities: Floats, _: Tuning) -> Floats:
     """Sadinle, Lei and Wasserman, 2019."""
     return 1 - probabilities
+
+
+def _beside_the_likeliest(probabilities: Floats, _: Tuning) -> Floats:
+    """LAC for sets that are never empty: the likeliest label is in for free, so the others need less room."""
+    scores = 1 - probabilities
+    np.put_along_axis(scores, probabilities.argmax(axis=-1, keepdims=True), 0, axis=-1)
+    return scores
 
 
 def _adaptive(probabilities: Floats, tuning: Tuning) -> Floats:
@@ -66,6 +73,7 @@ SET_SCORES: dict[SetScoreName, SetScore] = {
     "aps": SetScore(_adaptive, randomised=True),
     "raps": SetScore(_adaptive, randomised=True),
     "top_k": SetScore(_place),
+    "auto": SetScore(_beside_the_likeliest),
 }
 
 

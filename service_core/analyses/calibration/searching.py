@@ -1,0 +1,79 @@
+"""A model that the service chooses for itself. The search sees the training rows alone."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+import polars as pl
+
+from ...arrays import Floats, Integers
+from ...models.blend import Blend, Choice
+from ...models.committees import Committee, Models
+from ...models.kinds import Model
+from ...models.spread import WithSpread
+from ...tables.schema import Feature, find_column
+from ..holding_out import ranks_of
+from ..samples import Sample
+from ..sources.source import Order, Source
+from .request import CalibrationRequest
+
+if TYPE_CHECKING:
+    from ...models.auto.learners import Lesson
+
+
+@dataclass(frozen=True)
+class Searched(Source):
+    learns: ClassVar[bool] = True
+    blend: Blend
+    places: Integers
+    """The training rows that the search used."""
+    held_out: Floats
+    """The blend's answers for them, by models that had not seen them."""
+
+    def model(self, order: Order, sample: Sample) -> Model:
+        return self.blend
+
+
+@dataclass(frozen=True)
+class FromSearch(Source):
+    learns: ClassVar[bool] = True
+    request: CalibrationRequest
+    table: pl.DataFrame
+
+    def settled(self, order: Order, sample: Sample) -> Searched:
+        from ...models.auto.search import search
+
+        request, count = self.request, len(order.labels) if order.labels else None
+        places = np.random.default_rng([request.seed, 5]).permutation(len(sample))
+        lesson = lesson_of(request, self.table, order.features, sample.take(places), count)
+        may_warp = not (count or request.transform) and request.score in (None, "auto")
+        found = search(lesson, request.budget_seconds, request.confidence, may_warp=may_warp)
+        return Searched(found.blend, places[: len(found.held_out)], found.held_out)
+
+    def model(self, order: Order, sample: Sample) -> Model:
+        return self.settled(order, sample).blend
+
+
+def lesson_of(
+    request: CalibrationRequest,
+    table: pl.DataFrame,
+    features: tuple[Feature, ...],
+    shuffled: Sample,
+    class_count: int | None = None,
+) -> "Lesson":
+    """Its folds are periods of `time_column`, or keep the groups of `split_by` whole."""
+    from ...models.auto.learners import Lesson
+
+    order = np.arange(len(shuffled))
+    if name := request.time_column or request.split_by:
+        order = ranks_of(table[find_column(name, table.columns)], shuffled.positions, name)
+    if request.split_by:
+        order = np.random.default_rng([request.seed, 6]).permutation(order.max() + 1)[order]
+    return Lesson(features, shuffled.rows, shuffled.targets, order, class_count, request.seed)
+
+
+def choices_of(committee: Committee) -> list[Choice]:
+    """What `auto` tried, if it had a part in these models."""
+    parts = (committee.lone, committee.models[0]) if isinstance(committee, Models) else ()
+    owners = {type(part): part for part in parts if isinstance(part, Blend | WithSpread)}
+    return [choice for owner in owners.values() for choice in owner.choices]

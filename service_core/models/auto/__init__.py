@@ -1,0 +1,1 @@
+"""Choosing a transform, a blend of models and the shape of each tail, on training rows alone."""

@@ -1,0 +1,88 @@
+"""Several models that answer as one, and the record of how they were chosen."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ..arrays import Floats
+from ..parts import Part, Vector
+from ..shapes import Told
+from ..stats.warp import Warp
+from ..tables.schema import Rows
+from .links import LINKS
+from .model import FittedModel
+from .soundness import require, require_same_length
+
+# One model that is sure and wrong must not rule a label out.
+_LEAST_PROBABILITY = 0.003
+
+
+class Tried(Told):
+    option: str
+    score: float | None
+    """Alone, on rows that it did not see: the Winkler score, or the mean size of a set. Less is better."""
+    weight: float | None = None
+    """Its part in the winner, if that is a mixture."""
+
+
+class Choice(Told):
+    of: Literal["transform", "model", "tails"]
+    winner: str
+    reason: str
+    tried: tuple[Tried, ...]
+
+
+class Blend(Part):
+    """A weighted sum of numbers; or for classes, of the logarithms of probabilities."""
+
+    kind: Literal["blend"] = "blend"
+    models: Annotated[tuple[FittedModel, ...], Field(min_length=1)]
+    weights: Vector
+    intercept: float = 0
+    warp: Warp | None = None
+    """The scale that its predictions are on."""
+    choices: tuple[Choice, ...] = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require_same_length(self.models, self.weights)
+        require(len({(model.inputs, model.outputs) for model in self.models}) == 1, "the models disagree")
+        return self
+
+    @property
+    def inputs(self) -> int:
+        return self.models[0].inputs
+
+    @property
+    def outputs(self) -> int:
+        return self.models[0].outputs
+
+    @property
+    def row_cost(self) -> float:
+        return sum(model.row_cost for model in self.models)
+
+    @property
+    def compiled(self) -> bool:
+        return self.why_not_compiled is None
+
+    @property
+    def why_not_compiled(self) -> str | None:
+        return next(filter(None, (model.why_not_compiled for model in self.models)), None)
+
+    def predict(self, rows: Rows) -> Floats:
+        return blended([model.predict(rows) for model in self.models], self.weights, self.intercept)
+
+
+def blended(answers: list[Floats], weights: Floats, intercept: float = 0) -> Floats:
+    """From each model's [rows, outputs]."""
+    for_classes = answers[0].shape[1] > 1
+    total = np.full(answers[0].shape, intercept, np.float64)
+    for answer, weight in zip(answers, weights.tolist(), strict=True):
+        total += weight * (evidence(answer) if for_classes else answer)
+    return LINKS["softmax"](total) if for_classes else total
+
+
+def evidence(probabilities: Floats) -> Floats:
+    """Their logarithms. A kernel model's may be below 0."""
+    return np.asarray(np.log(np.maximum(probabilities, 0) + _LEAST_PROBABILITY))
