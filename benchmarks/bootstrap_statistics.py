@@ -3,14 +3,13 @@
 python -m benchmarks.bootstrap_statistics   (needs Linux)
 """
 
-import multiprocessing
+import resource
 import time
 
 import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from benchmarks.batches import peak_mb
 from tests.bootstrap.running import bootstrap, ends
 
 REPLICATES = 2_000
@@ -51,14 +50,13 @@ def compare(name, count=20_000):
 def large(name, count=1_000_000):
     answer, seconds = timed(lambda: ours(table(count), name))
     assert answer["intervals"]["bca"]
-    print(f"BCa of a {name}, {count:,} rows: {seconds:.1f} s, the whole process {peak_mb():.0f} MB")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    print(f"BCa of a {name}, {count:,} rows: {seconds:.1f} s, the process's peak so far {peak:.0f} MB")
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for aggregate in ("mean", "median"):
-            compare(aggregate)
-    for aggregate in ("mean", "median"):
-        process = multiprocessing.get_context("spawn").Process(target=large, args=(aggregate,))
-        process.start()
-        process.join()
+        # Memory comes first, before SciPy has raised the peak.
+        for benchmark in (large, compare):
+            benchmark("mean")
+            benchmark("median")

@@ -6,10 +6,13 @@ import importlib
 from ..logs import configure_logs
 from ..models.warmup import warm_kernels
 from ..stats.bootstrap.aggregated import warm_aggregates
+from ..stats.bootstrap.tall_squares import warm_least_squares
 
 for module in (
     "..analyses.kinds",
     "..analyses.bootstrap.estimates",
+    "..analyses.bootstrap.formulas",
+    "..analyses.bootstrap.model_doubts",
     "..models.fitting",
     "..models.artifacts.scikit_learn",
     ".child",
@@ -19,5 +22,6 @@ for module in (
 configure_logs()
 warm_kernels()
 warm_aggregates()
+warm_least_squares()
 # Otherwise a child's first collection touches, and so copies, every page that it shares with this process.
 gc.freeze()

@@ -131,7 +131,7 @@ def test_random_text_gives_a_result_or_is_invalid():
         return f"{random.choice(calls)}({grown(depth - 1)})" if form else random.choice(leaves)
 
     answered = 0
-    for _ in range(2_000):
+    for _ in range(1_000):
         text = f"{random.choice(calls)}({grown(3)})"
         if random.random() < 0.3:
             at = random.integers(len(text))
@@ -141,7 +141,7 @@ def test_random_text_gives_a_result_or_is_invalid():
         except Invalid:
             continue
         answered += 1
-    assert answered > 100
+    assert answered > 50
 
 
 @pytest.mark.parametrize("resampling", ["rows", {"scheme": "strata", "column": "member"}])

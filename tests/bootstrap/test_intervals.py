@@ -115,7 +115,9 @@ def test_blocks_cover_where_rows_do_not():
     samples = signal.lfilter([1], [1, -0.6], np.random.default_rng(0).normal(size=(300, 1_000)))
     tables = [pl.DataFrame({"x": x}) for x in samples]
     found = coverage(tables, "mean(x)", 0, resampling="blocks")
-    assert found == pytest.approx(dict.fromkeys(KINDS.keys() - {"studentized"}, 0.88), abs=0.05)
+    # The interval from the true variance shows how lucky these samples are. Blocks fall a little short of it.
+    ideal = np.mean(np.abs(samples.mean(axis=1)) < ndtri(0.95) / (1 - 0.6) / np.sqrt(1_000))
+    assert found == pytest.approx(dict.fromkeys(KINDS.keys() - {"studentized"}, ideal - 0.03), abs=0.04)
     assert coverage(tables[:60], "mean(x)", 0)["percentile"] < 0.75
 
 

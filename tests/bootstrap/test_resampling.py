@@ -36,6 +36,15 @@ def test_counts_have_the_multinomial_covariances(size):
     assert abs(np.corrcoef(counts[1:, 0], counts[:-1, 0])[0, 1]) < 0.05
 
 
+@pytest.mark.parametrize("size", [2**15, 2**15 + 1])
+def test_many_rows_are_drawn_as_poisson_counts(size):
+    tallies = Resampler.of_rows(size, 0).tallies(range(30))
+    assert (tallies.sum(axis=1) == size).all()
+    assert np.bincount(tallies.ravel())[:5] / tallies.size == pytest.approx(
+        stats.poisson(1).pmf(range(5)), abs=0.002
+    )
+
+
 def test_the_two_draws_of_a_pair_are_independent_and_seeds_differ():
     picks = Resampler.of_rows(7, 0).picks(range(10), 20_000)
     assert stats.chisquare(np.bincount((7 * picks[:, ::2] + picks[:, 1::2]).ravel())).pvalue > 0.001

@@ -13,7 +13,7 @@ from .jackknife import MOST_GROUPS, Deletions, Jackknife
 from .moments import Mean, Moment
 from .orders import Order, quantile
 from .resampling import Resampler, Tallies, by_unit
-from .sums import delta_variances, drawn_sums
+from .sums import Terms
 
 _TALLIES_AT_ONCE = 2**21
 
@@ -34,7 +34,7 @@ class Aggregated:
             first = len(terms)
             terms += by_unit(moment.terms(), resampler.units)
             self._moments[moment] = range(first, len(terms))
-        self._terms = np.array(terms).reshape(-1, resampler.unit_count)
+        self._terms = Terms(np.array(terms).reshape(-1, resampler.unit_count), resampler.bounds)
 
     def whole(self) -> Replicates:
         return self._of(np.ones((1, self._resampler.unit_count), np.uint16))
@@ -56,15 +56,15 @@ class Aggregated:
             deletions = deletions.grouped(MOST_GROUPS, self._resampler.seed)
         if len(deletions.strata) < 2:
             return Jackknife(*np.full((3, 1), np.nan))
-        _, changes = changed(formula, cache(lambda aggregate: aggregate.jackknife(deletions)))
-        return Jackknife.of(changes[:, np.newaxis], deletions)
+        change = changed(formula, cache(lambda aggregate: aggregate.jackknife(deletions)))
+        return Jackknife.of(change.steps[:, np.newaxis], deletions)
 
     def _is_smooth(self, formula: Formula) -> bool:
         return all(each in self._moments for each in aggregates_in(formula))
 
     @np.errstate(all="ignore")
     def _of(self, tallies: Tallies) -> Replicates:
-        sums = drawn_sums(tallies, self._terms)
+        sums = self._terms.sums(tallies)
         known: dict[Aggregate, Floats] = {each: each.of(tallies, own) for each, own in self._orders.items()}
         by_sums = {}
         for moment, own in self._moments.items():
@@ -77,7 +77,7 @@ class Aggregated:
                 slopes = np.vstack([by_sums[moment].T * slope for moment, slope in by_moments.items()]).T
                 # A root is infinitely steep at zero, where the resample has no spread to magnify.
                 slopes[~np.isfinite(slopes)] = 0
-                variances[:, at] = delta_variances(tallies, self._resampler.bounds, self._terms, used, slopes)
+                variances[:, at] = self._terms.variances(tallies, used, slopes)
         return Replicates(values, variances)
 
 

@@ -81,18 +81,24 @@ def evaluate(formula: Formula, values: Mapping[Any, Floats]) -> tuple[Floats, di
     return formula.of(*operands), slopes
 
 
-def changed(formula: Formula, changes: Callable[[Any], tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
-    """From each aggregate's value and some changes to it, the same of the formula."""
+class Change(NamedTuple):
+    before: Floats
+    after: Floats
+    steps: Floats
+    """`after` less `before`, with the digits that subtracting them would lose."""
+
+
+def changed(formula: Formula, change_of: Callable[[Any], Change]) -> Change:
+    """From the changes of the aggregates, that of the formula."""
     if isinstance(formula, float):
-        return np.array(formula), np.array(0.0)
+        return Change(np.array(formula), np.array(formula), np.array(0.0))
     if not isinstance(formula, Applied):
-        return changes(formula)
-    before, steps = zip(*[changed(operand, changes) for operand in formula.operands], strict=True)
-    after = [without_noise(start + step, np.abs(start)) for start, step in zip(before, steps, strict=True)]
-    value, slopes = formula.of(*before), OPERATIONS[formula.operation].slopes
-    # Subtracting would leave a slight change with few digits, and the trapezoid rule keeps them.
-    trapezoid, slight = np.array(0.0), np.array(True)
+        return change_of(formula)
+    before, after, steps = zip(*[changed(operand, change_of) for operand in formula.operands], strict=True)
+    old, new, slopes = formula.of(*before), formula.of(*after), OPERATIONS[formula.operation].slopes
+    # A slight change keeps its digits by the trapezoid rule.
+    trapezoid, slight = np.array(0.0), np.isfinite(new)
     for start, step, first, last in zip(before, steps, slopes(*before), slopes(*after), strict=True):
         trapezoid = trapezoid + np.where(step == 0, 0, step * (first + last) / 2)
         slight = slight & (np.abs(step) <= _SLIGHT * np.abs(start))
-    return value, np.where(slight, trapezoid, formula.of(*after) - value)
+    return Change(old, new, np.where(slight, trapezoid, new - old))

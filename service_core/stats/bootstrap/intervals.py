@@ -11,7 +11,7 @@ from ...arrays import Floats
 
 Kind = Literal["percentile", "basic", "normal", "bca", "studentized"]
 
-_SECTIONS = 20
+_SECTIONS = 16
 # As a share of the replicates' spread. Equal sums taken in another order differ by less.
 _TIE = 1e-9
 
@@ -107,20 +107,23 @@ class Intervals:
             pivots = np.where(values == estimate, 0, (values - estimate) / np.sqrt(variances))
             known = variance if not np.isnan(pivots).any() else np.nan
             whole = Evidence(estimate, known, acceleration, *np.sort([[values], [pivots]]))
-            parts = replace(whole, values=_without_each_section(values), pivots=_without_each_section(pivots))
+            halves = replace(whole, values=_halves(values), pivots=_halves(pivots))
             ranks = whole.bca_levels(tails) * (len(values) + 1)
+            found = {kind: ends(whole, tails)[0] for kind, ends in KINDS.items()}
             return cls(
-                {kind: ends(whole, tails)[0] for kind, ends in KINDS.items()},
-                {
-                    kind: ends(parts, tails).std(axis=0) * np.sqrt(len(parts.values) - 1)
-                    for kind, ends in KINDS.items()
-                },
+                found,
+                {kind: (ends(halves, tails) - found[kind]).std(axis=0) for kind, ends in KINDS.items()},
                 bool(((ranks < 1) | (ranks > len(values))).any()),
             )
 
 
-def _without_each_section(values: Floats) -> Floats:
-    """[sections, the rest], sorted: a jackknife over the replicates themselves."""
-    order, sections = values.argsort(), min(_SECTIONS, len(values))
-    kept = order // (len(values) // sections) != np.arange(sections)[:, np.newaxis]
-    return np.broadcast_to(values[order], kept.shape)[kept].reshape(sections, -1)
+def _halves(values: Floats) -> Floats:
+    """[halves, half of them], sorted. A half strays from the whole as far as the whole does from the truth.
+
+    The halves are balanced, by Walsh's signs. Leaving out less moves a quantile by too few ranks to judge by.
+    """
+    order, sections = values.argsort(), min(_SECTIONS, 1 << len(values).bit_length() - 1)
+    order = order[order < len(values) - len(values) % sections]
+    signs = np.bitwise_count(np.arange(1, sections)[:, np.newaxis] & np.arange(sections)) % 2 == 0
+    kept = np.vstack([signs, ~signs]).take(order % sections, axis=1)
+    return np.asarray(np.broadcast_to(values[order], kept.shape)[kept].reshape(len(kept), -1))

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ...arrays import Booleans, Floats, Integers
-from .formulas import ROUNDING, without_noise
+from .formulas import ROUNDING, Change, without_noise
 from .jackknife import Deletions
 from .resampling import by_unit
 
@@ -78,27 +78,28 @@ class Moment:
         """From [any, terms]: the values, and their slopes. The sums stand for a `share` as many rows."""
         return sums[:, 0], np.broadcast_to(np.eye(1, sums.shape[1]), sums.shape)
 
-    def difference(self, sums: Floats, whole: Floats, share: float) -> Floats:
-        return self.of(sums, share)[0] - self.of(whole)[0]
+    def change(self, sums: Floats, whole: Floats, share: float) -> Change:
+        before, after = self.of(whole)[0], self.of(sums, share)[0]
+        return Change(before, after, after - before)
 
-    def jackknife(self, deletions: Deletions) -> tuple[Floats, Floats]:
-        """The value, and how it changes without each unit."""
+    def jackknife(self, deletions: Deletions) -> Change:
+        """How it changes without each unit."""
         terms = np.array(list(by_unit(self.terms(), deletions.units))).T
         strata = np.add.reduceat(terms, deletions.sizes.cumsum() - deletions.sizes)
-        whole, changes = strata.sum(axis=0, keepdims=True), np.empty(len(terms))
-        step = _CELLS_AT_ONCE // whole.size
+        whole, share = strata.sum(axis=0, keepdims=True), deletions.share_left
+        results, step = np.empty((2, len(terms))), _CELLS_AT_ONCE // whole.size
         for start in range(0, len(terms), step):
             some = slice(start, start + step)
             own = deletions.strata[some]
             size = deletions.sizes[own, np.newaxis]
             lost = (size * terms[some] - strata.take(own, axis=0)) / np.maximum(size - 1, 1)
-            changes[some] = self.difference(whole - lost, whole, deletions.share_left)
-        # Taking away a unit that is most of a sum would leave mostly rounding.
-        by_units = Deletions(np.arange(len(terms)), deletions.strata)
-        for unit in {int(np.abs(term).argmax()) for term in terms.T}:
-            sums = by_units.weights(np.array([unit])) @ terms
-            changes[unit] = self.difference(sums, whole, deletions.share_left)[0]
-        return self.of(whole)[0], changes
+            results[:, some] = self.change(whole - lost, whole, share)[1:]
+        # Taking away a unit that is most of a sum would leave mostly rounding, so the rest is summed anew.
+        for sizes in map(np.abs, terms.T):
+            if len(giant := np.flatnonzero(sizes > 0.9 * sizes.sum())):
+                sums = Deletions(np.arange(len(terms)), deletions.strata).weights(giant) @ terms
+                results[:, giant] = self.change(sums, whole, share)[1:]
+        return Change(self.of(whole)[0], *results)
 
     def influence(self) -> Floats:
         terms = np.array(list(self.terms()))
@@ -116,8 +117,8 @@ class Sum(Moment):
         values = without_noise(self.centres[0] * count + total, self._typical_size * count)
         return values, np.broadcast_to([self.centres[0], 1], sums.shape)
 
-    def difference(self, sums: Floats, whole: Floats, share: float) -> Floats:
-        return np.asarray((sums - whole) @ [self.centres[0], 1])
+    def change(self, sums: Floats, whole: Floats, share: float) -> Change:
+        return Change(self.of(whole)[0], self.of(sums)[0], (sums - whole) @ [self.centres[0], 1])
 
 
 class Mean(Sum):
@@ -126,8 +127,10 @@ class Mean(Sum):
         values = without_noise(self.centres[0] + total / count, self._typical_size)
         return values, np.column_stack([-total / count**2, 1 / count])
 
-    def difference(self, sums: Floats, whole: Floats, share: float) -> Floats:
-        return sums[:, 1] / sums[:, 0] - whole[:, 1] / whole[:, 0]
+    def change(self, sums: Floats, whole: Floats, share: float) -> Change:
+        return Change(
+            self.of(whole)[0], self.of(sums)[0], sums[:, 1] / sums[:, 0] - whole[:, 1] / whole[:, 0]
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import Booleans, Floats, Integers
 from ...kernels import kernel
-from .formulas import without_noise
+from .formulas import Change, without_noise
 from .jackknife import Deletions
 from .resampling import Tallies
 
@@ -55,15 +55,15 @@ class Order:
     def whole(self) -> Floats:
         return self.of(np.ones((1, len(self.kept)), np.uint16), self.rows)
 
-    def jackknife(self, deletions: Deletions) -> tuple[Floats, Floats]:
-        """The value, and how it changes without each unit."""
+    def jackknife(self, deletions: Deletions) -> Change:
+        """How it changes without each unit."""
         whole, changes = self.whole(), np.zeros(len(deletions.strata))
         if not deletions.are_plain_rows:
             share = deletions.share_left
             values = deletions.each(lambda weights: self.of(weights * share, self.rows)[:, np.newaxis])
-            return whole, values[:, 0] - whole
+            return Change(whole, values[:, 0], values[:, 0] - whole)
         changes[deletions.units[self.rows]] = self._without_each_row() if len(self.rows) > 1 else np.nan
-        return whole, changes
+        return Change(whole, without_noise(whole + changes, np.abs(whole)), changes)
 
     def _without_each_row(self) -> Floats:
         count = len(self.rows)

@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numba import uint64
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from ...arrays import Booleans, Floats, Integers
 from ...kernels import kernel
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
-_HALF, _LOW = np.uint64(32), np.uint64(2**32 - 1)
-_DRAWS_AT_ONCE = 1024
+# Up to here, a word's third draw is biased by a millionth or two at most.
+_FEW_UNITS = 2**15
 
 Tallies = NDArray[np.uint16]
 
@@ -100,48 +103,50 @@ def _mixed(state: np.uint64) -> np.uint64:
     return state ^ (state >> np.uint64(31))
 
 
-@kernel
-def _fill(key: int, first: int, size: int, count: int, draws: NDArray[np.uint32]) -> None:
-    """`count` draws below `size`, rounded up to a pair, from place `first` of the key's stream.
+@intrinsic
+def _scaled(_context: Any, fraction: Any, size: Any) -> Any:
+    """The whole part of `size` × `fraction` / 2⁶⁴: one instruction, which Numba has no name for."""
 
-    A pair is the first two digits, in base `size`, of a 64-bit fraction: its bias is under size² / 2⁶⁴.
-    """
-    state, scale = _mixed(np.uint64(key)) + np.uint64(first) * _STEP, np.uint64(size) & _LOW
-    for pair in range((count + 1) // 2):
-        state += _STEP
-        bits = _mixed(state)
-        low = (bits & _LOW) * scale
-        high = (bits >> _HALF) * scale + (low >> _HALF)
-        draws[2 * pair] = high >> _HALF
-        draws[2 * pair + 1] = ((high & _LOW) * scale + (((low & _LOW) * scale) >> _HALF)) >> _HALF
+    def build(_context: Any, builder: Any, _signature: Any, operands: Any) -> Any:
+        word = operands[0].type
+        wide = type(word)(128)
+        product = builder.mul(*(builder.zext(operand, wide) for operand in operands))
+        return builder.trunc(builder.lshr(product, wide(64)), word)
+
+    return uint64(uint64, uint64), build
+
+
+@kernel
+def _digits(stream: np.uint64, place: int, size: int) -> tuple[int, int, int]:
+    """Draws: the first digits, in base `size`, of a 64-bit fraction. The k-th has a bias of sizeᵏ / 2⁶⁴."""
+    bits, base = _mixed(stream + np.uint64(place + 1) * _STEP), np.uint64(size)
+    return _scaled(bits, base), _scaled(bits * base, base), _scaled(bits * base * base, base)  # type: ignore[call-arg]
 
 
 @kernel
 def _pick(keys: Integers, size: int, picks: Integers) -> None:
-    count = picks.shape[1]
-    draws = np.empty(count + 1, np.uint32)
     for replicate, key in enumerate(keys):
-        _fill(key, 0, size, count, draws)
-        for at in range(count):
-            picks[replicate, at] = draws[at]
+        stream = _mixed(np.uint64(key))
+        for at in range(picks.shape[1]):
+            picks[replicate, at] = _digits(stream, at // 2, size)[at % 2]
 
 
 @kernel
 def _tally(keys: Integers, bounds: Integers, block: int, tallies: Tallies) -> None:
-    # Draws are made apart from their use, so that they vectorise.
-    draws = np.empty(_DRAWS_AT_ONCE, np.uint32)
     for replicate, key in enumerate(keys):
+        stream = _mixed(np.uint64(key))
         for stratum in range(len(bounds) - 1):
             start, size = bounds[stratum], bounds[stratum + 1] - bounds[stratum]
-            own, blocks = tallies[replicate, start : start + size], -(-size // block)
-            for done in range(0, blocks, _DRAWS_AT_ONCE):
-                count = min(_DRAWS_AT_ONCE, blocks - done)
-                _fill(key, start + done, size, count, draws)
-                if block == 1:
-                    for at in range(count):
-                        own[draws[at]] += 1
-                else:
-                    for at in range(count):
-                        for offset in range(min(block, size - (done + at) * block)):
-                            place = draws[at] + offset
-                            own[place if place < size else place - size] += 1
+            own, digits = tallies[replicate, start : start + size], 3 if size <= _FEW_UNITS else 2
+            words = size // digits if block == 1 else 0
+            for at in range(words):
+                one, two, three = _digits(stream, start + at, size)
+                own[one] += 1
+                own[two] += 1
+                if digits == 3:
+                    own[three] += 1
+            # Blocks, or else the units that whole words leave over.
+            for done in range(digits * words, size, block):
+                first = np.int64(_digits(stream, start + done, size)[0])
+                for place in range(first, first + min(block, size - done)):
+                    own[place if place < size else place - size] += 1

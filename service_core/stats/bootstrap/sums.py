@@ -10,20 +10,26 @@ from .resampling import Tallies
 _TILE = 1024
 
 
-def drawn_sums(tallies: Tallies, terms: Floats) -> Floats:
-    """[replicates, terms], from [replicates, units] and [terms, units]."""
-    sums = np.zeros((len(tallies), len(terms)))
-    _sum(tallies, terms, sums)
-    return sums
+class Terms:
+    def __init__(self, terms: Floats, bounds: Integers) -> None:
+        """`terms` are [terms, units], and `bounds` are those of the strata."""
+        self._terms, self._bounds = terms, bounds
+        # The count of rows is usually such a term, and would be half the work of a mean.
+        self._constant = np.ptp(terms, axis=1) == 0
 
+    def sums(self, tallies: Tallies) -> Floats:
+        """[replicates, terms]."""
+        sums = np.tile(np.where(self._constant, self._terms[:, 0] * self._bounds[-1], 0), (len(tallies), 1))
+        _sum(tallies, self._terms, np.flatnonzero(~self._constant), sums)
+        return sums
 
-def delta_variances(
-    tallies: Tallies, bounds: Integers, terms: Floats, used: Integers, slopes: Floats
-) -> Floats:
-    """Of a function of the sums, from its [replicates, used] slopes: how units' pulls vary within strata."""
-    variances = np.zeros(len(tallies))
-    _spread(tallies, bounds, terms, used, np.ascontiguousarray(slopes), variances)
-    return variances
+    def variances(self, tallies: Tallies, used: Integers, slopes: Floats) -> Floats:
+        """Of a function of the sums with [replicates, used] slopes, by the delta method."""
+        variances, varying = np.zeros(len(tallies)), ~self._constant[used]
+        if varying.any():
+            slopes = np.ascontiguousarray(slopes[:, varying])
+            _spread(tallies, self._bounds, self._terms, used[varying], slopes, variances)
+        return variances
 
 
 # Leave to reorder these additions, and no others, lets a sum vectorise. It is cached with its callers.
@@ -33,11 +39,11 @@ def _plus(total: float, term: float) -> float:
 
 
 @kernel
-def _sum(tallies: Tallies, terms: Floats, sums: Floats) -> None:
+def _sum(tallies: Tallies, terms: Floats, used: Integers, sums: Floats) -> None:
     for start in range(0, terms.shape[1], _TILE):
         for replicate in range(len(tallies)):
             drawn = tallies[replicate, start : start + _TILE]
-            for term in range(len(terms)):
+            for term in used:
                 own, total = terms[term, start : start + _TILE], 0.0
                 for unit in range(len(own)):
                     total = _plus(total, drawn[unit] * own[unit])
@@ -48,7 +54,8 @@ def _sum(tallies: Tallies, terms: Floats, sums: Floats) -> None:
 def _spread(
     tallies: Tallies, bounds: Integers, terms: Floats, used: Integers, slopes: Floats, variances: Floats
 ) -> None:
-    pulls = np.empty(_TILE)
+    """How the drawn units' pulls vary within each stratum."""
+    pulls = np.zeros(_TILE)
     for replicate in range(len(tallies)):
         for stratum in range(len(bounds) - 1):
             first, end = bounds[stratum], bounds[stratum + 1]
@@ -58,12 +65,16 @@ def _spread(
                 first += 1
             for start in range(first, end, _TILE):
                 drawn = tallies[replicate, start : min(start + _TILE, end)]
-                pulls[: len(drawn)] = 0
+                if len(used) > 1:
+                    pulls[: len(drawn)] = 0
                 for at, term in enumerate(used):
                     own, origin, slope = terms[term, start:end], terms[term, first], slopes[replicate, at]
+                    if at < len(used) - 1:
+                        for unit in range(len(drawn)):
+                            pulls[unit] += slope * (own[unit] - origin)
+                        continue
                     for unit in range(len(drawn)):
-                        pulls[unit] += slope * (own[unit] - origin)
-                for unit in range(len(drawn)):
-                    pull = drawn[unit] * pulls[unit]
-                    total, squares = _plus(total, pull), _plus(squares, pull * pulls[unit])
+                        pull = pulls[unit] + slope * (own[unit] - origin)
+                        weighted = drawn[unit] * pull
+                        total, squares = _plus(total, weighted), _plus(squares, weighted * pull)
             variances[replicate] += max(size * squares - total * total, 0) / max(size - 1, 1)
