@@ -6,9 +6,9 @@ import polars as pl
 from service_core.analyses.cross_validation.plan import Findings
 from service_core.analyses.cross_validation.preparing import about_rows, prepare
 from service_core.analyses.cross_validation.request import CrossValidationRequest
+from service_core.analyses.cross_validation.resampled import course_of
 from service_core.analyses.cross_validation.standings import Standings
 from service_core.analyses.cross_validation.summary import summarise
-from service_core.analyses.cross_validation.trials import Course
 from service_core.parts import pack, unpack
 
 LINEAR = {"estimator": "linear"}
@@ -35,10 +35,10 @@ def study_of(table, *candidates, **fields):
 
 def cross_validate(table, *candidates, **fields):
     request, study, features, warnings = study_of(table, *candidates, **fields)
-    course = Course(study, study.folds())
+    course = course_of(study)
     found = Findings.of(course, course.trials(), range(course.folds.count if request.nested else 0))
     found = unpack(Findings, pack(found))
-    standings = Standings(course, [*found.tested, *found.trained])
+    standings = Standings(course, found.every)
     warnings += about_rows(study, course.folds)
     return summarise(request, standings, features, list(found.picks.values()), warnings).as_json()
 

@@ -1,6 +1,6 @@
 """A cross-validation as a job: shards run its trials, and the conclusion ranks the candidates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
@@ -20,9 +20,10 @@ from ...tables.schema import find_column
 from ..plan import Plan, Workspace
 from .preparing import about_rows, prepare
 from .request import MAX_CELLS, CrossValidationRequest, StoredCandidate
+from .resampled import BATCHES, Resampled, course_of
 from .standings import Standings
 from .summary import out_of_fold, summarise
-from .trials import Course, Tested, Trained, Trial
+from .trials import Course, Finding, Tally, Tested, Trained, Trial
 
 MAX_FITS = 200_000
 _MOST_SHARDS = 20
@@ -35,6 +36,7 @@ _CELLS_PER_FIT = 100_000
 class Findings(Part):
     tested: list[Tested]
     trained: list[Trained]
+    tallies: list[Tally]
     picks: dict[int, tuple[int, int]]
     """By fold, what each rule chose inside it."""
 
@@ -50,8 +52,13 @@ class Findings(Part):
         return cls(
             tested=[each for each in found if isinstance(each, Tested)],
             trained=[each for each in found if isinstance(each, Trained)],
+            tallies=[each for each in found if isinstance(each, Tally)],
             picks=picks,
         )
+
+    @property
+    def every(self) -> list[Finding]:
+        return [*self.tested, *self.trained, *self.tallies]
 
 
 class CrossValidationPlan(Plan):
@@ -66,7 +73,7 @@ class CrossValidationPlan(Plan):
     def conclude(self, shards: Sequence[bytes], workspace: Workspace) -> Outcome:
         course, features, warnings = self._course(workspace.blobs)
         parts = [unpack(Findings, shard) for shard in shards] or [self._findings(course, slice(None))]
-        standings = Standings(course, _flattened(parts))
+        standings = Standings(course, (finding for part in parts for finding in part.every))
         picks = sorted(pick for part in parts for pick in part.picks.items())
         warnings += about_rows(course.study, course.folds)
         result = summarise(self.request, standings, features, [pick for _, pick in picks], warnings)
@@ -78,11 +85,8 @@ class CrossValidationPlan(Plan):
 
     def _course(self, blobs: Blobs) -> tuple[Course, list[str], list[Notice]]:
         study, features, warnings = prepare(self.request, _table(blobs, self.table), self.models)
-        return (
-            Course(replace(study, blobs=blobs), study.folds(), self.request.keep_predictions),
-            features,
-            warnings,
-        )
+        course = course_of(replace(study, blobs=blobs), keep_outputs=self.request.keep_predictions)
+        return course, features, warnings
 
     def _findings(self, course: Course, share: slice) -> Findings:
         nested = range(course.folds.count if self.request.nested else 0)
@@ -96,11 +100,11 @@ def plan_cross_validation(request: CrossValidationRequest, store: Store) -> Cros
     named = {each.artifact for each in request.candidates if isinstance(each, StoredCandidate)}
     stored = {model_id: models.get(store, model_id) for model_id in sorted(named)}
     study, _, _ = prepare(request, _table(store.blobs, dataset.blob), stored, paths=False)
-    course = Course(study, study.folds())
+    course = course_of(study)
     if study.losses[0] == "auc" and course.folds.leaves_one_out:
         raise Invalid(
             "invalid_combination",
-            'loss: "auc" compares rows within a fold, so it does not exist for folds of one row; use '
+            'loss: "auc" compares rows within a fold, so it does not exist where rows are tested singly; use '
             '"k_fold"',
         )
     rounds = 1 + (course.folds.count if request.nested else 0)
@@ -142,6 +146,8 @@ def work_of(course: Course, trials: Sequence[Trial], rounds: int = 1) -> int:
 def _check_size(course: Course, request: CrossValidationRequest) -> None:
     study = course.study
     cells = len(course.weights) * len(study.losses)
+    if isinstance(course, Resampled):
+        cells = BATCHES * (cells + len(study.sample) * (1 + (study.class_count or 1)))
     if request.keep_predictions:
         cells += course.folds.tested_in.size * (study.class_count or 1)
     if (cells := cells * len(study.candidates)) > MAX_CELLS:
@@ -150,12 +156,6 @@ def _check_size(course: Course, request: CrossValidationRequest) -> None:
             f"this would keep {cells:,} losses and predictions, and the limit is {MAX_CELLS:,}; use fewer "
             "candidates or folds, or leave keep_predictions out",
         )
-
-
-def _flattened(parts: Sequence[Findings]) -> Iterator[Tested | Trained]:
-    for part in parts:
-        yield from part.tested
-        yield from part.trained
 
 
 def _table(blobs: Blobs, key: str) -> pl.DataFrame:

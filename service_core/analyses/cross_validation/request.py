@@ -49,7 +49,7 @@ AskedCandidate = Annotated[
     Annotated[RecipeCandidate, Tag("(estimator)")] | Annotated[StoredCandidate, Tag("(artifact)")],
     Discriminator(_form),
 ]
-SchemeName = Literal["holdout", "k_fold", "leave_one_out", "group", "time", "column"]
+SchemeName = Literal["holdout", "k_fold", "leave_one_out", "group", "time", "column", "bootstrap"]
 
 _OPTIONS: dict[SchemeName, set[str]] = {
     "holdout": {"fraction", "stratify"},
@@ -58,6 +58,7 @@ _OPTIONS: dict[SchemeName, set[str]] = {
     "group": {"k", "repeats", "column"},
     "time": {"k", "column"},
     "column": {"column"},
+    "bootstrap": {"replicates"},
 }
 
 
@@ -68,6 +69,8 @@ class FoldScheme(Asked):
     k: Annotated[int, Field(ge=2, le=1_000_000)] | None = None
     """By default 10, or as many groups as there are if fewer; for `time`, 5."""
     repeats: Annotated[int, Field(ge=1, le=100)] | None = None
+    replicates: Annotated[int, Field(ge=20, le=10_000)] | None = None
+    """How many resamples `bootstrap` draws; 200 by default."""
     fraction: Share | None = None
     """The share that `holdout` tests; 0.25 by default."""
     stratify: bool | None = None
@@ -134,3 +137,9 @@ class CrossValidationRequest(Asked):
     keep_predictions: bool = False
     """Store the out-of-fold predictions as a dataset."""
     seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _nested_needs_folds(self) -> Self:
+        if self.nested and self.folds.scheme == "bootstrap":
+            raise ValueError('`nested` needs folds, and the scheme "bootstrap" has none; use "k_fold"')
+        return self

@@ -41,6 +41,20 @@ class Information(Told):
     """How much further this candidate is from the truth than the nearest one, in KL divergence."""
 
 
+class ResampledErrors(Told):
+    training: float | None
+    naive: float | None
+    """Of each resample's model on all the rows, most of which it has seen."""
+    leave_one_out: float | None
+    """Each row's mean loss over the resamples that lack it, averaged over the rows."""
+    no_information: float | None
+    """With the targets paired with predictions at random."""
+    point_632: float | None
+    point_632_plus: float | None
+    out_of_bag: float | None
+    """Of the bagged model: each row gets the mean answer of the resamples that lack it."""
+
+
 class CandidateResult(Estimate):
     model: dict[str, JsonValue]
     features: list[str] | None
@@ -59,6 +73,8 @@ class CandidateResult(Estimate):
     """Of a linear model's coefficients, apart from the intercept."""
     criteria: Criteria
     information: Information | None = None
+    bootstrap: ResampledErrors | None = None
+    """Under that scheme, `error` is its `point_632_plus`."""
 
 
 class Agreement(Told):
@@ -78,6 +94,7 @@ class CrossValidation(Told):
     rows: int
     features: list[str]
     folds: int
+    """Or resamples."""
     loss: str
     higher_is_better: bool
     best: int

@@ -14,14 +14,15 @@ from ...stats.selection.losses import LOSSES
 from ...storage.jobs import Failure
 from .candidates import Candidate
 from .criteria import Basis
-from .trials import Course, Tested, Trained
+from .result import ResampledErrors
+from .trials import Course, Finding, Tested, Trained
 
 # Whether a higher value of a penalty's parameter frees the model, or binds it.
 _FREEING = {"alpha": -1, "C": 1}
 
 
 class Standings:
-    def __init__(self, course: Course, findings: Iterable[Tested | Trained]) -> None:
+    def __init__(self, course: Course, findings: Iterable[Finding]) -> None:
         self.course, study = course, course.study
         count = len(study.candidates)
         self.values = np.full((len(study.losses), len(course.weights), count), np.nan)
@@ -30,7 +31,7 @@ class Standings:
         self.bases: list[Basis | None] = [None] * count
         self.kept: list[Tested] = []
         self._trained = defaultdict[int, list[Trained]](list)
-        for finding in findings:
+        for finding in course.completed(findings):
             self._note(finding)
         self.sign = -1 if LOSSES[study.losses[0]].higher_is_better else 1
         self.errors, self.standard_errors = self.estimate(self.values[0])
@@ -66,6 +67,9 @@ class Standings:
         fits = self._trained[candidate]
         errors = [each.training_error for each in [each for each in fits if each.basis] or fits]
         return _mean(errors)
+
+    def resampled(self, candidate: int) -> ResampledErrors | None:
+        return next(filter(None, (each.resampled for each in self._trained[candidate])), None)
 
     def complexity(self, candidate: int) -> float:
         if basis := self.bases[candidate]:

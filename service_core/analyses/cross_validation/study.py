@@ -129,6 +129,7 @@ _SCHEMES: dict[SchemeName, Callable[[Study, np.random.Generator], Folds]] = {
     "k_fold": _k_fold,
     "leave_one_out": _each_unit,
     "column": _each_unit,
+    "bootstrap": _each_unit,
     "group": _by_group,
     "time": _in_time,
 }

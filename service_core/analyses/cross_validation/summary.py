@@ -12,10 +12,12 @@ from ...stats.selection.losses import entropy
 from ...tables.cells import spelling
 from .criteria import agreement, criteria_of, no_criteria
 from .request import CrossValidationRequest
-from .result import CandidateResult, CrossValidation, Estimate, Information, Nested
+from .resampled import Resampled
+from .result import CandidateResult, CrossValidation, Estimate, Information, Nested, ResampledErrors
 from .standings import Standings
 
 _MOST_FOLDS_SHOWN = 200
+_NEARLY_NONE = 0.1
 _RULES = ("best", "one_standard_error")
 
 
@@ -33,7 +35,7 @@ def summarise(
     return CrossValidation(
         rows=len(study.sample),
         features=features,
-        folds=standings.course.folds.count,
+        folds=course.replicates if isinstance(course := standings.course, Resampled) else course.folds.count,
         loss=study.losses[0],
         higher_is_better=standings.sign < 0,
         best=standings.best,
@@ -59,6 +61,7 @@ def candidate_results(
     others = {name: standings.estimate(values[at], at) for at, name in enumerate(study.losses)}
     cross_entropy = np.where(np.isnan(standings.errors), np.nan, others.get("log_loss", [0])[0]) / nats
     per_fold = standings.errors[np.newaxis] if course.folds.count == 1 else values[0]
+    has_folds = len(per_fold) <= _MOST_FOLDS_SHOWN and not isinstance(course, Resampled)
     results = []
     for at, candidate in enumerate(study.candidates):
         told = {
@@ -79,7 +82,7 @@ def candidate_results(
                 **told,
                 error=error,
                 standard_error=standings.standard_errors[at],
-                per_fold=per_fold[:, at].tolist() if len(per_fold) <= _MOST_FOLDS_SHOWN else None,
+                per_fold=per_fold[:, at].tolist() if has_folds else None,
                 from_best=Estimate(error=from_best[0][at], standard_error=from_best[1][at]),
                 training_error=training,
                 optimism=standings.sign * (error - training),
@@ -90,6 +93,7 @@ def candidate_results(
                 complexity=standings.complexity(at),
                 nonzero=basis.nonzero if (basis := sound[at]) else None,
                 information=information,
+                bootstrap=standings.resampled(at),
             )
         )
     return results
@@ -123,6 +127,12 @@ def _nested(standings: Standings, inner_picks: Sequence[tuple[int, int]]) -> dic
     }
 
 
+def _interpolates(errors: ResampledErrors | None, perfect: float) -> bool:
+    if errors is None or errors.training is None or errors.leave_one_out is None:
+        return False
+    return abs(errors.training - perfect) < _NEARLY_NONE * abs(errors.leave_one_out - perfect)
+
+
 def _about_candidates(standings: Standings) -> Iterator[Notice]:
     if failed := sorted(standings.failures):
         message = (
@@ -130,6 +140,13 @@ def _about_candidates(standings: Standings) -> Iterator[Notice]:
             f"{standings.failures[failed[0]].detail}"
         )
         yield Notice(code="candidate_failed", message=message)
+    every, perfect = range(len(standings.errors)), float(standings.sign < 0)
+    if memorising := [at for at in every if _interpolates(standings.resampled(at), perfect)]:
+        message = (
+            f"the candidates {listed(memorising)} all but reproduce the rows that they are fitted to, so "
+            "`naive` and `point_632` are far too hopeful; go by `point_632_plus`, or use folds"
+        )
+        yield Notice(code="interpolating_model", message=message)
     if deficient := [at for at, basis in enumerate(standings.bases) if basis and basis.rank_deficient]:
         message = (
             f"the candidates {listed(deficient)} have columns that are constant, collinear or more than the "

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
@@ -16,12 +16,13 @@ from ...models.given import check_outputs
 from ...models.paths import cross_predict, leaves_out_at_once, path_key
 from ...models.recipes import Recipe
 from ...models.whole_fits import fit_whole
-from ...parts import Indices, Part, Stored
+from ...parts import Indices, Matrix, Part, Stored, Vector
 from ...stats.selection.folds import Folds
 from ...stats.selection.losses import LOSSES, Setting
 from ...storage.jobs import Failure
 from .contenders import contender
 from .criteria import Basis, basis_of
+from .result import ResampledErrors
 from .study import Study
 
 Cube = Annotated[Floats, Stored(np.float64, 3)]
@@ -53,7 +54,28 @@ class Trained(Part):
     training_error: float | None = None
     complexity: float | None = None
     basis: Basis | None = None
+    resampled: ResampledErrors | None = None
     failure: Failure | None = None
+
+
+class Tally(Part):
+    """A candidate's sums over some bootstrap resamples."""
+
+    candidate: int
+    first: int
+    naive: Vector
+    """Each resample's first loss on all the rows."""
+    times: Vector
+    """How often each row was left out."""
+    losses: Matrix
+    """[losses, rows], where left out."""
+    outputs: Matrix
+    whole: Matrix | None
+    """In the first tally: the outputs of the fit to all the rows."""
+    complexity: float | None
+
+
+Finding = Tested | Trained | Tally
 
 
 @dataclass(frozen=True)
@@ -114,25 +136,31 @@ class Course:
                 trials.append(Trial(block, range(count), at_once=quick))
         return trials
 
-    def run(self, trial: Trial) -> Iterator[Tested | Trained]:
+    def run(self, trial: Trial) -> Iterator[Finding]:
         """A candidate that fails is reported, and the others go on."""
-        recipes = [self.study.candidates[each].model for each in trial.candidates]
         try:
             with np.errstate(all="ignore"):
                 if trial.folds is None:
                     yield from self._whole(trial.candidates)
-                elif isinstance(recipes[0], Recipe) and path_key(recipes[0]) is not None:
-                    yield from self._together(trial.candidates)
                 else:
-                    yield from self._in_turn(trial.candidates[0], trial.folds)
+                    yield from self._tests(trial.candidates, trial.folds)
         except Invalid as problem:
             failure = Failure(code=problem.code, detail=problem.detail)
             yield from (Trained(candidate=each, failure=failure) for each in trial.candidates)
+
+    def completed(self, findings: Iterable[Finding]) -> Iterator[Tested | Trained]:
+        """Once all the trials have run."""
+        return (finding for finding in findings if not isinstance(finding, Tally))
 
     def loss(self, outputs: Floats, rows: Integers | slice) -> float:
         """The first loss of [rows, outputs]."""
         loss = LOSSES[self.study.losses[0]]
         return float(loss.of(outputs[:, np.newaxis], self.study.sample.targets[rows], self._setting).mean())
+
+    def _tests(self, block: list[int], folds: range) -> Iterator[Finding]:
+        model = self.study.candidates[block[0]].model
+        together = isinstance(model, Recipe) and path_key(model) is not None
+        return self._together(block) if together else self._in_turn(block[0], folds)
 
     def _recipes(self, block: list[int]) -> list[Recipe]:
         return [Recipe.model_validate(self.study.candidates[each].model) for each in block]
