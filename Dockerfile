@@ -8,7 +8,7 @@ ENV PATH=/opt/giveortake/bin:$PATH NUMBA_CPU_NAME=generic
 COPY . /source
 # pip compiles the bytecode as it installs.
 RUN pip install --no-cache-dir --disable-pip-version-check --constraint /source/requirements.lock /source
-RUN python -P -c "from service_core.models.warmup import warm_kernels; warm_kernels()"
+RUN python -P -c "import service_core.jobs.preload"
 
 FROM ${BASE}
 RUN useradd --uid 10001 --no-create-home --home-dir /data giveortake \

@@ -14,6 +14,8 @@ for module in (
     "..analyses.bootstrap.formulas",
     "..analyses.bootstrap.model_doubts",
     "..models.fitting",
+    "..models.auto.search",
+    "..models.auto.tails",
     "..models.artifacts.scikit_learn",
     ".child",
     "pebble.concurrent",
