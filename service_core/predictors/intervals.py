@@ -118,7 +118,10 @@ class Intervals(Part):
             lower, upper = np.minimum(lower, point), np.maximum(upper, point)
         elif limits[0] and limits[1] and observed.outputs.shape[1] > 1:
             lower, upper = np.minimum(lower, upper), np.maximum(lower, upper)
-        return self.restored(point), self.restored(lower), self.restored(upper)
+        point, lower, upper = map(self._untransformed, (point, lower, upper))
+        if self.warp:
+            lower, upper = self.warp.out_to_piles(lower, upper)
+        return self._bounded(point), self._bounded(lower), self._bounded(upper)
 
     def _quantile(
         self, band: Band, strata: Strata, runs: Runs, scores: Sequence[Floats], level: float
@@ -171,7 +174,9 @@ class Intervals(Part):
         return scale.inverse(values) if scale else values
 
     def restored(self, values: Floats) -> Floats:
-        values = self._untransformed(values)
+        return self._bounded(self._untransformed(values))
+
+    def _bounded(self, values: Floats) -> Floats:
         return values if self.least is None and self.most is None else values.clip(*self._bounds)
 
     @property

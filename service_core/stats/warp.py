@@ -15,6 +15,7 @@ POWERS: tuple[Power, ...] = ("none", "sqrt", "log")
 
 _PILE_SHARE, _PILE_ROWS = 0.005, 5
 _LARGEST_POWER = 300.0
+_NEARLY_THERE = 0.05
 
 
 class Warp(Part):
@@ -30,6 +31,8 @@ class Warp(Part):
     floor: float | None
     ceiling: float | None
     gap: float = Field(ge=0)
+    piled_at_floor: bool = False
+    """A ceiling is always a pile."""
 
     @classmethod
     def of(cls, targets: Floats, power: Power) -> Self:
@@ -43,13 +46,31 @@ class Warp(Part):
 
         low, high = (_bent(end, POWERS.index(power), unit) for end in (least, most))
         floor = least if piled(least) else 0 if least >= 0 else None
-        return cls(power=power, unit=unit, floor=floor, ceiling=most if piled(most) else None, gap=high - low)
+        return cls(
+            power=power,
+            unit=unit,
+            floor=floor,
+            ceiling=most if piled(most) else None,
+            gap=high - low,
+            piled_at_floor=piled(least),
+        )
 
     def apply(self, values: Floats) -> Floats:
         return _apply(values.flatten(), *self._settings).reshape(values.shape)
 
     def inverse(self, values: Floats) -> Floats:
         return _inverse(values.flatten(), *self._settings).reshape(values.shape)
+
+    def out_to_piles(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+        """Widen ends that stop just short of a pile: [0.001, 4] would miss every count of 0."""
+        if not self.piled_at_floor and self.ceiling is None:
+            return lower, upper
+        near = _NEARLY_THERE * np.nan_to_num(upper - lower, posinf=0)
+        if self.piled_at_floor and self.floor is not None:
+            lower = np.where(lower - self.floor < near, np.minimum(lower, self.floor), lower)
+        if self.ceiling is not None:
+            upper = np.where(self.ceiling - upper < near, np.maximum(upper, self.ceiling), upper)
+        return lower, upper
 
     @property
     def _settings(self) -> tuple[int, float, float, float, float]:
