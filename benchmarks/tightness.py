@@ -22,6 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.tables import CLASS, NUMBER, SETS, SOURCES, load, splits
 from benchmarks.tightness_peers import CONFIDENCE, Problem, Reply, peers, timed
+from service_core.tables.frames import frame_rows
 from tests.conformal.calibrating import calibrate
 
 KEY = ["table", "split", "side"]
@@ -29,9 +30,10 @@ KEY = ["table", "split", "side"]
 
 def ours(problem):
     made, seconds = timed(lambda: calibrate(problem.known, target=problem.target, task=problem.task))
-    results = made.answer(problem.new, confidence=CONFIDENCE, p_values=problem.task == CLASS).results
+    results = made.answer(problem.new, confidence=CONFIDENCE).results
     if problem.task == CLASS:
-        return Reply(np.array([max(row.values()) for row in results["p_values"]]), results["set"], seconds)
+        probabilities = made.predictor.committee.predict(frame_rows(problem.new, made.predictor.features))
+        return Reply(probabilities[:, 0].max(axis=1), results["set"], seconds)
     return Reply(results["prediction"], np.column_stack([results["lower"], results["upper"]]), seconds)
 
 
