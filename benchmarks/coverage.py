@@ -20,7 +20,8 @@ def one_split(service, table, target, seed):
     """Coverage, mean width or set size, and how many of 200 rows got another answer alone."""
     shuffled = table.sample(fraction=1, shuffle=True, seed=seed)
     known, new = shuffled[table.height // 4 :], shuffled[: table.height // 4]
-    name = service.calibrate(dataset=service.upload(known.write_csv()), target=target, seed=seed)["predictor"]
+    request = {"target": target, "model": {"estimator": "gradient_boosting"}, "seed": seed}
+    name = service.calibrate(dataset=service.upload(known.write_csv()), **request)["predictor"]
     rows = new.drop(target).to_dicts()
     results = service.predict(name, rows, allow_empty=True)["results"]
     alone = [service.predict(name, [row], allow_empty=True)["results"][0] for row in rows[:200]]

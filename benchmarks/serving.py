@@ -86,7 +86,9 @@ def uploaded_pipeline(service):
     training, calibration, new = diamonds()
     model = pipeline().fit(as_pandas(training), training["price"].to_numpy())
     stored = {"artifact": service.store_model(skops.io.dumps(model))}
-    service.calibrate(name="uploaded", dataset=service.upload(calibration), target="price", model=stored)
+    service.calibrate(
+        name="uploaded", dataset=service.upload(calibration), target="price", model=stored, score="absolute"
+    )
     peer = SplitConformalRegressor(model).conformalize(
         as_pandas(calibration), calibration["price"].to_numpy()
     )

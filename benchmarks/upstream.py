@@ -68,7 +68,7 @@ def medians(calls, connections, figure):
 
 
 def added_time(service, url, request, row):
-    service.calibrate(**request, name="linear", model={"upstream": "linear"})
+    service.calibrate(**request, name="linear", model={"upstream": "linear"}, score="absolute")
     body = as_tensor([row])
     calls = [(f"{url}/infer", body), (f"{service.url}/v2/models/linear/infer", body)]
     theirs, ours = (ok(service.api.post(each, json=body))["outputs"][0]["data"] for each, _ in calls)
@@ -125,7 +125,7 @@ if __name__ == "__main__":
         flags = [f"--upstream=linear=kserve_v2:{address}", "--predictor=prices"]
         with Service(Path(folder), *flags, key=KEY) as front:
             asked = {"dataset": front.upload(diamonds), "target": "price", "features": FEATURES}
-            front.calibrate(**asked, name="prices")
+            front.calibrate(**asked, name="prices", model={"estimator": "gradient_boosting"})
             added_time(front, address, asked, many[0])
             one_row(front, many[0])
             small_beside_large(front, many)

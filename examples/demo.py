@@ -28,9 +28,9 @@ def show_intervals(api):
     print(f"Uploading {len(known):,} diamonds, and keeping {len(new):,} back.")
     dataset = body(api.post("/datasets", content=known.to_csv(index=False)))
 
-    print("Fitting and calibrating a model of the price.")
+    print("Choosing, fitting and calibrating a model of the price. This takes about a minute.")
     request = {"name": "diamonds", "dataset": dataset["id"], "target": "price"}
-    job = body(api.post("/calibrations", json=request, params={"wait": 240}))
+    job = body(api.post("/calibrations", json=request, params={"wait": 280}))
     if job["status"] != "succeeded":
         sys.exit(f"The calibration did not succeed: {job}")
 

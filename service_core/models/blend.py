@@ -12,10 +12,12 @@ from ..stats.warp import Warp
 from ..tables.schema import Rows
 from .links import LINKS
 from .model import FittedModel
-from .soundness import require, require_same_length
+from .soundness import require, require_finite, require_same_length
 
 # One model that is sure and wrong must not rule a label out.
 _LEAST_PROBABILITY = 0.003
+
+Subject = Literal["transform", "model", "tails"]
 
 
 class Tried(Told):
@@ -27,7 +29,7 @@ class Tried(Told):
 
 
 class Choice(Told):
-    of: Literal["transform", "model", "tails"]
+    of: Subject
     winner: str
     reason: str
     tried: tuple[Tried, ...]
@@ -42,12 +44,16 @@ class Blend(Part):
     intercept: float = 0
     warp: Warp | None = None
     """The scale that its predictions are on."""
+    within: tuple[float, float] | None = None
+    """Where they are kept. A straight line through logarithms would otherwise run off for an outlying row."""
     choices: tuple[Choice, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         require_same_length(self.models, self.weights)
         require(len({(model.inputs, model.outputs) for model in self.models}) == 1, "the models disagree")
+        require_finite(self.weights, np.array(self.intercept))
+        require(self.within is None or self.within[0] <= self.within[1], "a range ends before it starts")
         return self
 
     @property
@@ -71,7 +77,8 @@ class Blend(Part):
         return next(filter(None, (model.why_not_compiled for model in self.models)), None)
 
     def predict(self, rows: Rows) -> Floats:
-        return blended([model.predict(rows) for model in self.models], self.weights, self.intercept)
+        total = blended([model.predict(rows) for model in self.models], self.weights, self.intercept)
+        return np.minimum(np.maximum(total, self.within[0]), self.within[1]) if self.within else total
 
 
 def blended(answers: list[Floats], weights: Floats, intercept: float = 0) -> Floats:

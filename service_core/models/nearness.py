@@ -9,7 +9,7 @@ from pydantic import model_validator
 from ..arrays import Floats
 from ..kernels import kernel
 from ..parts import Matrix, Part, Vector
-from .soundness import require, require_same_length
+from .soundness import require, require_finite, require_same_length
 
 _MICROSECONDS_PER_CELL = 0.0003
 _MICROSECONDS_PER_CENTRE = 0.01
@@ -29,6 +29,7 @@ class Nearness(Part):
     def _check(self) -> Self:
         require_same_length(self.centres.T, self.weights)
         require(self.weights.shape[1] == self.outputs, "each output needs its weights")
+        require_finite(self.centres, self.weights, self.intercepts)
         return self
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Sized
 from typing import Annotated, Any
 
+import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
@@ -17,6 +18,10 @@ def require(holds: object, fault: str) -> None:
 
 def require_below(indices: NDArray[Any], limit: int | NDArray[Any], what: str) -> None:
     require(((indices >= 0) & (indices < limit)).all(), f"{what} is out of range")
+
+
+def require_finite(*arrays: NDArray[Any]) -> None:
+    require(all(np.isfinite(array).all() for array in arrays), "a number is not finite")
 
 
 def require_same_length(*arrays: Sized) -> None:

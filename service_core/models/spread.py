@@ -12,7 +12,7 @@ from ..tables.schema import Rows
 from .blend import Choice
 from .kinds import Model
 from .model import FittedModel
-from .soundness import require
+from .soundness import require, require_finite
 
 
 class WithSpread(Part):
@@ -37,7 +37,10 @@ class WithSpread(Part):
         for spread in self.spreads:
             require((spread.inputs - 1, spread.outputs) == (self.inputs, 1), "the models disagree")
         require(self.inputs >= self.main.inputs, "a spread model reads too few features")
-        require(self.tails is None or self.tails.shape == (1 + len(self.spreads), 2), "a tail has no weight")
+        if self.tails is not None:
+            require(self.tails.shape == (1 + len(self.spreads), 2), "a tail has no weight")
+            require_finite(self.tails, np.array(self.floor))
+            require(self.floor > 0, "a scale could be 0")
         return self
 
     @property

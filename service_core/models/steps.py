@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 from ..arrays import Floats, Integers
 from ..kernels import kernel
 from ..parts import Indices, Matrix, Part, Vector
-from .soundness import Width, require, require_below, require_same_length
+from .soundness import Width, require, require_below, require_finite, require_same_length
 
 
 class Rescale(Part):
@@ -200,6 +200,8 @@ class Bend(Part):
     @model_validator(mode="after")
     def _check(self) -> Self:
         require(self.corners.shape == self.heights.shape and self.corners.shape[1], "a corner has no height")
+        require_finite(self.corners, self.heights)
+        require((self.corners[:, :-1] <= self.corners[:, 1:]).all(), "the corners are not in order")
         return self
 
     @property
@@ -223,9 +225,8 @@ def _bend(values: Floats, corners: Floats, heights: Floats) -> Floats:
             after += 1
         height, end = heights[column, after], corners[column, after]
         if after and value < end:
-            height -= (
-                (height - heights[column, after - 1]) * (end - value) / (end - corners[column, after - 1])
-            )
+            share = (end - value) / (end - corners[column, after - 1])
+            height -= share * (height - heights[column, after - 1])
         result[row, column] = height
     return result
 

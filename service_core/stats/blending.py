@@ -1,5 +1,7 @@
 """Weights for several models' held-out answers, and the scores by which recipes are compared."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import minimize, nnls
 from scipy.special import expit, log_softmax
@@ -13,13 +15,13 @@ _SLIGHT = 0.03
 
 def mean_weights(answers: Floats, targets: Floats) -> Floats:
     """By non-negative least squares. `answers` are [models, rows], and both are centred."""
-    unit, count = targets.std() or 1, len(answers)
+    # Squares of the targets themselves might overflow.
+    unit, count = np.abs(targets).max() or 1, len(answers)
     answers, targets = answers / unit, targets / unit
     # The pull is in units of how far the best models differ, so it matters only between near equals.
     pull = np.sqrt(_DOUBT_ROWS * np.square(answers - targets).mean(axis=1).min()) / 4
-    weights = nnls(np.vstack([answers.T, pull * np.eye(count)]), np.append(targets, [pull / count] * count))[
-        0
-    ]
+    design = np.vstack([answers.T, pull * np.eye(count)])
+    weights, _ = nnls(design, np.append(targets, [pull / count] * count))
     return _pruned(weights)
 
 
@@ -31,9 +33,8 @@ def pooling_weights(logarithms: Floats, classes: Integers) -> Floats:
     def loss(weights: Floats) -> tuple[float, Floats]:
         pooled = log_softmax(np.tensordot(weights, logarithms, 1), axis=1)
         slopes = np.tensordot(logarithms, np.exp(pooled), 2) - own + 4 * (weights - equal)
-        return (2 * np.square(weights - equal).sum() - pooled[rows, classes].sum()) / len(rows), slopes / len(
-            rows
-        )
+        total = 2 * np.square(weights - equal).sum() - pooled[rows, classes].sum()
+        return total / len(rows), slopes / len(rows)
 
     return _pruned(_least(loss, equal))
 
@@ -60,8 +61,9 @@ def winkler(lower: Floats, upper: Floats, targets: Floats, confidence: float) ->
     return float(np.mean(upper - lower + 2 / (1 - confidence) * misses))
 
 
-def _least(loss: object, start: Floats) -> Floats:
-    return np.asarray(minimize(loss, start, jac=True, bounds=[(0, None)] * len(start), method="L-BFGS-B").x)  # type: ignore[call-overload]
+def _least(loss: Callable[[Floats], tuple[float, Floats]], start: Floats) -> Floats:
+    """The weights, none negative, that make `loss` least. It gives its value and its slopes."""
+    return np.asarray(minimize(loss, start, jac=True, bounds=[(0, None)] * len(start), method="L-BFGS-B").x)
 
 
 def _pruned(weights: Floats) -> Floats:

@@ -4,7 +4,7 @@ The kernel is Matérn's of order 3/2: (1 + d) exp(-d) at a distance d. Columns a
 fit is along them, as in a recursive feature machine with a diagonal metric.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -32,11 +32,15 @@ class KernelRidge:
     def of(cls, values: Floats, targets: Floats, centres: int) -> Self:
         """`values` are centred, of about one size, and in random order. `targets` are [rows, outputs]."""
         stretches, some = np.ones(values.shape[1]), slice(_SKETCH_ROWS)
+        # Squares of the targets themselves might overflow.
+        unit = np.abs(targets).max() or 1
+        targets = targets / unit
         for _ in range(_SKETCHES):
             sketch = cls._solved(values[some], targets[some], stretches, min(centres, _SKETCH_CENTRES))
             if (steepness := sketch._steepness(values[some])).any():
                 stretches = (steepness / steepness.max()) ** _STEP
-        return cls._solved(values, targets, stretches, centres)
+        fit = cls._solved(values, targets, stretches, centres)
+        return replace(fit, weights=fit.weights * unit, intercepts=fit.intercepts * unit)
 
     @classmethod
     def _solved(cls, values: Floats, targets: Floats, stretches: Floats, count: int) -> Self:
@@ -50,10 +54,8 @@ class KernelRidge:
         basis = _nearness(_distances(points, centres)) @ whitening
         strengths, turn = np.linalg.eigh(basis.T @ basis)
         basis, intercepts = basis @ turn, targets.mean(axis=0)
-        coordinates, shrinkages = (
-            basis.T @ (targets - intercepts),
-            1 / (strengths + _PENALTIES[:, np.newaxis]),
-        )
+        coordinates = basis.T @ (targets - intercepts)
+        shrinkages = 1 / (strengths + _PENALTIES[:, np.newaxis])
         slacks = 1 - 1 / len(points) - shrinkages @ (basis * basis).T
         errors = [
             np.square((targets - intercepts - basis @ (coordinates.T * each).T).T / slack).mean()

@@ -1,10 +1,11 @@
 """A scale that is learned from training targets: a power of them, between any walls that they stay inside."""
 
 import math
+import sys
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ..arrays import Floats
 from ..kernels import kernel
@@ -15,6 +16,9 @@ POWERS: tuple[Power, ...] = ("none", "sqrt", "log")
 
 _PILE_SHARE, _PILE_ROWS = 0.005, 5
 _LARGEST_POWER = 300.0
+# Keeps the logarithm of every training target, such as p-values from 1e-300 to 1, well under that.
+_SMALLEST_UNIT = 1e-100
+_FARTHEST = 1_000
 _NEARLY_THERE = 0.05
 
 
@@ -31,6 +35,14 @@ class Warp(Part):
     floor: float | None
     ceiling: float | None
     gap: float = Field(ge=0)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _, _, floor, ceiling, _ = self._settings
+        if not (floor < ceiling and math.isfinite(self.unit + self.gap)):
+            raise ValueError("a learned scale does not rise")
+        return self
+
     piled_at_floor: bool = False
     """A ceiling is always a pile."""
 
@@ -39,7 +51,8 @@ class Warp(Part):
         """Walls stand where targets pile up at their extreme, and at 0 if none is below it."""
         least, most = float(targets.min()), float(targets.max())
         sizes = np.abs(targets[targets != 0])
-        unit = least / 10 if least > 0 else float(np.quantile(sizes, 0.25)) if len(sizes) else 1
+        unit = least / 10 if least > 0 else float(np.quantile(sizes, 0.25)) if len(sizes) else 1.0
+        unit = max(unit, _SMALLEST_UNIT * float(sizes.max(initial=0)), math.ulp(0))
 
         def piled(value: float) -> bool:
             return least < most and (targets == value).sum() >= max(_PILE_ROWS, _PILE_SHARE * len(targets))
@@ -54,6 +67,13 @@ class Warp(Part):
             gap=high - low,
             piled_at_floor=piled(least),
         )
+
+    def sane_range(self, targets: Floats) -> tuple[float, float]:
+        """On this scale, for predictions: short of crossing a wall, and of numbers far beyond any target."""
+        farthest = min(_FARTHEST * float(np.abs(targets).max()), sys.float_info.max)
+        _, _, floor, ceiling, gap = self._settings
+        low, high = self.apply(np.array([max(floor, -farthest), min(ceiling, farthest)])).tolist()
+        return low - gap / 2, high + gap / 2
 
     def apply(self, values: Floats) -> Floats:
         return _apply(values.flatten(), *self._settings).reshape(values.shape)

@@ -1,9 +1,12 @@
 """A request that can be seen to be wrong is refused at once, with its cause."""
 
+import json
+
 import numpy as np
 import polars as pl
 import pytest
 
+from tests.conformal.calibrating import LINEAR
 from tests.service import codes, ok, problem
 
 
@@ -101,7 +104,7 @@ def test_calibrating_on_the_training_rows_is_refused(service, houses, houses_id,
 
 def test_rows_that_leak_into_the_calibration_dataset_do_not_train(service, houses):
     training, calibration = service.upload(houses[:300]), service.upload(houses[250:])
-    made = service.calibrate(dataset=training, calibration_dataset=calibration, target="price")
+    made = service.calibrate(dataset=training, calibration_dataset=calibration, target="price", model=LINEAR)
     assert (made["report"]["training_rows"], made["report"]["calibration_rows"]) == (250, 150)
     assert "duplicate_rows" in codes(made)
 
@@ -109,7 +112,9 @@ def test_rows_that_leak_into_the_calibration_dataset_do_not_train(service, house
 def test_an_honest_split_of_rows_that_all_repeat_is_accepted(service):
     table = pl.DataFrame(np.random.default_rng(0).choice(["a", "b"], (600, 3)), schema=["u", "v", "y"])
     training, calibration = service.upload(table[:400]), service.upload(table[400:])
-    made = service.calibrate(dataset=training, calibration_dataset=calibration, target="y")
+    made = service.calibrate(
+        dataset=training, calibration_dataset=calibration, target="y", model={"estimator": "decision_tree"}
+    )
     assert made["report"]["training_rows"] == 400
     response = service.submit(dataset=training, calibration_dataset=training, target="y")
     problem(response, 422, "calibration_is_training")
@@ -124,7 +129,7 @@ def test_a_calibration_dataset_that_lacks_a_column_is_named(service, houses):
 
 
 def test_json_is_read_whatever_curl_calls_it(service, houses_id):
-    body = f'{{"name": "curled", "dataset": "{houses_id}", "target": "PRICE"}}'
+    body = json.dumps({"name": "curled", "dataset": houses_id, "target": "PRICE", "model": LINEAR})
     form = {"content-type": "application/x-www-form-urlencoded"}
     job = ok(service.api.post("/calibrations?wait=60", content=body, headers=form))
     assert job["status"] == "succeeded"

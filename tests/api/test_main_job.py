@@ -128,7 +128,8 @@ def test_labels_keep_their_json_type_and_a_class_may_have_one_row(service, label
 
 def test_every_format_gives_the_same_predictor(service, houses, house):
     files = (houses, houses.write_csv(), houses.write_csv(separator=";"), houses.write_json())
-    names = [service.calibrate(dataset=service.upload(file), target="price")["predictor"] for file in files]
+    request = {"target": "price", "model": {"estimator": "gradient_boosting"}}
+    names = [service.calibrate(dataset=service.upload(file), **request)["predictor"] for file in files]
     first, *others = (service.predict(name, [house])["results"] for name in names)
     assert others == [first] * 3
 

@@ -64,6 +64,7 @@ def test_a_pipeline_gives_mapies_intervals(service, diamonds, estimator, compile
         dataset=service.upload(calibration.select(reversed(calibration.columns))),
         target="price",
         model={"artifact": stored["id"]},
+        score="absolute",
     )["predictor"]
     ok(service.api.delete(f"/models/{stored['id']}"))
     described = service.describe(name)

@@ -1,5 +1,6 @@
 """Reading, listing and deleting datasets, predictors and jobs."""
 
+from tests.conformal.calibrating import LINEAR
 from tests.service import ok, problem
 
 
@@ -51,7 +52,7 @@ def test_lists_page_through_everything_once(service, prices):
 
 def test_deleting_a_dataset_removes_its_bytes_and_spares_its_twin_and_its_predictor(service, houses, house):
     doomed, twin = service.upload(houses), service.upload(houses)
-    name = service.calibrate(dataset=doomed, target="price")["predictor"]
+    name = service.calibrate(dataset=doomed, target="price", model=LINEAR)["predictor"]
     assert (service.data_dir / "blobs" / doomed).exists()
     assert service.api.delete(f"/datasets/{doomed}").status_code == 204
     assert not (service.data_dir / "blobs" / doomed).exists()
@@ -61,7 +62,7 @@ def test_deleting_a_dataset_removes_its_bytes_and_spares_its_twin_and_its_predic
 
 
 def test_versions_add_up_and_can_be_pinned_restored_and_deleted(service, houses_id, house):
-    request = {"name": "versioned", "dataset": houses_id, "target": "price"}
+    request = {"name": "versioned", "dataset": houses_id, "target": "price", "model": LINEAR}
     answers = []
     for version in (1, 2):
         assert service.calibrate(**request, seed=version)["version"] == version
@@ -85,14 +86,14 @@ def test_versions_add_up_and_can_be_pinned_restored_and_deleted(service, houses_
 
 
 def test_deleting_a_job_spares_its_predictor(service, houses_id, house):
-    job = ok(service.submit(wait=60, dataset=houses_id, target="price"))
+    job = ok(service.submit(wait=60, dataset=houses_id, target="price", model=LINEAR))
     ok(service.api.delete(f"/jobs/{job['id']}"))
     problem(service.api.get(f"/jobs/{job['id']}"), 404, "unknown_job")
     assert service.predict(job["result"]["predictor"], [house])["results"]
 
 
 def test_a_damaged_bundle_is_noticed_by_its_hash(service, houses_id, house):
-    job = ok(service.submit(wait=60, dataset=houses_id, target="price"))
+    job = ok(service.submit(wait=60, dataset=houses_id, target="price", model=LINEAR))
     (bundle,) = (service.data_dir / "blobs" / job["id"]).iterdir()
     bundle.write_bytes(bundle.read_bytes()[:-1])
     problem(service.ask(job["result"]["predictor"], [house]), 503, "damaged_storage")

@@ -8,6 +8,7 @@ import pytest
 
 from giveortake.guard import Guard
 from giveortake.settings import Settings
+from tests.conformal.calibrating import LINEAR
 from tests.service import Service, problem, until
 
 KEY = "correct-horse"
@@ -71,7 +72,7 @@ def test_a_body_past_the_limit_gets_413_whether_or_not_it_declares_its_size(lock
 
 
 def test_logs_are_json_with_request_ids_and_without_rows_or_keys(locked, houses, house):
-    name = locked.calibrate(dataset=locked.upload(houses), target="price")["predictor"]
+    name = locked.calibrate(dataset=locked.upload(houses), target="price", model=LINEAR)["predictor"]
     locked.predict(name, [house | {"town": "Secretville"}])
     refused = locked.ask(name, [house | {"area": "Secretville"}])
     request_id = refused.headers["x-request-id"]
@@ -83,7 +84,7 @@ def test_logs_are_json_with_request_ids_and_without_rows_or_keys(locked, houses,
 
 
 def test_metrics_count_rows_warnings_and_jobs(service, houses_id, house):
-    name = service.calibrate(dataset=houses_id, target="price")["predictor"]
+    name = service.calibrate(dataset=houses_id, target="price", model=LINEAR)["predictor"]
     service.predict(name, [house, house | {"town": "Crewe"}])
     text = service.api.get(f"{service.url}/metrics").text
     assert f'giveortake_predicted_rows_total{{predictor="{name}"}} 2.0' in text

@@ -140,7 +140,10 @@ def test_split_by_covers_new_patients_where_all_rows_would_not():
         return pl.DataFrame({"patient": patient, "site": patient % SITES, "guess": 0.0, "y": y})
 
     known, new = visits(4 * SITES, 20, 0), visits(40 * SITES, 1, 1)
-    apart, pooled = (calibrate(known, model=GUESS, group_by="site", split_by=by) for by in ("patient", None))
+    apart, pooled = (
+        calibrate(known, model=GUESS, score="absolute", group_by="site", split_by=by)
+        for by in ("patient", None)
+    )
     assert apart.covers(new, confidence=0.7).mean() == pytest.approx(4 / 5, abs=0.04)
     assert pooled.covers(new, confidence=0.7).mean() == pytest.approx(3 / 5, abs=0.05)
     assert apart.report.calibration_rows == 4 * SITES
@@ -186,7 +189,8 @@ def sine(count, seed):
 
 @pytest.mark.parametrize(("score", "even"), [("absolute", False), ("normalized", True), ("quantile", True)])
 def test_adaptive_scores_cover_each_fifth_of_a_sine_whose_noise_grows(score, even):
-    made, new = calibrate(sine(5000, 0), calibration_dataset=sine(5000, 1), score=score), sine(50_000, 2)
+    request = {"model": {"estimator": "gradient_boosting"}, "score": score}
+    made, new = calibrate(sine(5000, 0), calibration_dataset=sine(5000, 1), **request), sine(50_000, 2)
     covered, fifths = made.covers(new), new["x"].to_numpy().astype(int)
     by_fifth = np.bincount(fifths, covered) / np.bincount(fifths)
     assert covered.mean() == pytest.approx(0.9, abs=0.015)

@@ -28,7 +28,9 @@ OF_TOWNS = {"target": "town", "model": LOGISTIC}
 
 def test_bounds_clip_every_answer_and_lose_no_coverage():
     table = TABLE.with_columns(pl.col("y").clip(22, 30))
-    free, bounded = (calibrate(table, model=GUESS, bounds=bounds) for bounds in (None, [22, 30]))
+    free, bounded = (
+        calibrate(table, model=GUESS, score="absolute", bounds=bounds) for bounds in (None, [22, 30])
+    )
     assert free.ends(table).min() < 22
     assert_array_equal(bounded.ends(table), free.ends(table).clip(22, 30))
     assert_array_equal(
@@ -41,9 +43,9 @@ def test_bounds_clip_every_answer_and_lose_no_coverage():
 @pytest.mark.parametrize("model", [LINEAR, GUESS])
 def test_a_transform_is_calibration_on_that_scale(model):
     logs = TABLE.with_columns(pl.col("y", "guess").log())
-    direct = calibrate(TABLE, model=model, features=["x"], transform="log")
+    direct = calibrate(TABLE, model=model, score="absolute", features=["x"], transform="log")
     assert direct.ends(TABLE) == pytest.approx(
-        np.exp(calibrate(logs, model=model, features=["x"]).ends(logs))
+        np.exp(calibrate(logs, model=model, score="absolute", features=["x"]).ends(logs))
     )
     assert direct.points(TABLE[:1], exceeds=[-1, 0]).tolist() == [[1, 1]]
 
@@ -54,6 +56,7 @@ def test_a_transform_is_calibration_on_that_scale(model):
 )
 def test_bins_cover_each_fifth_and_no_calibration_row_chooses_them(group_by, model):
     table, request = numbers(8000), {"model": model, "features": ["x"], "group_by": group_by}
+    request["score"] = "absolute"
     made = calibrate(table, **request)
     by_fifth = made.covers(NEW.sort("x")).reshape(5, -1).mean(axis=1)
     assert by_fifth == pytest.approx([0.9] * 5, abs=0.05)
@@ -147,7 +150,7 @@ def test_folds_of_unlike_sizes_are_refused():
 def test_a_question_of_the_wrong_kind_is_refused(model, question, reason):
     table = classes(30) if model is SHARES else TABLE
     with pytest.raises(Invalid, match=reason):
-        calibrate(table, model=model).answer(table, **question)
+        calibrate(table[:30], model=model).answer(table, **question)
 
 
 @pytest.mark.parametrize(

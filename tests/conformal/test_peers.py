@@ -140,7 +140,7 @@ def test_intervals_and_predictive_distributions_match_crepes(score, group):
 
 @pytest.mark.parametrize("group", [None, "town", "y"])
 def test_p_values_and_sets_match_crepes(group):
-    made = calibrate(KNOWN, model=SHARES, group_by=group)
+    made = calibrate(KNOWN, model=SHARES, score="lac", group_by=group)
     own = 1 - KNOWN[LABELS].to_numpy()[np.arange(len(KNOWN)), KNOWN["y"].rank("dense") - 1]
     peer = crepes.ConformalClassifier().fit(own, bins=group and KNOWN[group].to_numpy())
     theirs = np.hstack(

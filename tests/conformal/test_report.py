@@ -12,6 +12,7 @@ from tests.conformal.calibrating import GUESS, LINEAR, LOGISTIC, SHARES, calibra
 from tests.real_tables import real_table
 
 TEST = numbers(500, 1)
+PLAIN = {"model": GUESS, "score": "absolute"}
 
 
 @pytest.mark.parametrize("method", ["split", "cv_plus"])
@@ -115,27 +116,25 @@ def test_even_noise_seldom_raises_an_alarm_even_with_an_unlucky_threshold(tested
         )
 
     more = {"test_dataset": even(3000, 99)} if tested else {}
-    made = [calibrate(even(40 if tested else 400, seed), model=GUESS, **more) for seed in range(40)]
+    made = [calibrate(even(40 if tested else 400, seed), **PLAIN, **more) for seed in range(40)]
     assert sum(bool(each.said("uneven_coverage") + each.said("drifted")) for each in made) <= 2
 
 
 def test_a_test_dataset_unlike_the_calibration_rows_is_named():
-    assert calibrate(numbers(300), model=GUESS, test_dataset=TEST.with_columns(pl.col("y") + 4)).said(
-        "drifted"
-    )
+    assert calibrate(numbers(300), test_dataset=TEST.with_columns(pl.col("y") + 4), **PLAIN).said("drifted")
 
 
 @pytest.mark.parametrize("transform", [None, "log", "sqrt"])
 def test_a_model_that_has_seen_its_rows_is_refused(transform):
     with pytest.raises(Invalid, match="exact target for 100%"):
-        calibrate(TEST.with_columns(guess="y"), model=GUESS, transform=transform)
+        calibrate(TEST.with_columns(guess="y"), transform=transform, **PLAIN)
 
 
 def test_a_model_on_another_scale_or_with_its_classes_mixed_up_is_doubted():
-    assert not calibrate(TEST, model=GUESS).said("worse_than_constant")
+    assert not calibrate(TEST, **PLAIN).said("worse_than_constant")
     assert (
         "logarithm"
-        in calibrate(TEST.with_columns(pl.col("guess").log()), model=GUESS).said("worse_than_constant")[0]
+        in calibrate(TEST.with_columns(pl.col("guess").log()), **PLAIN).said("worse_than_constant")[0]
     )
     table = classes(500, 0, ["a", "b"])
     for columns, doubted in (("ab", False), ("ba", True)):
@@ -145,9 +144,9 @@ def test_a_model_on_another_scale_or_with_its_classes_mixed_up_is_doubted():
 
 def test_rows_in_time_order_are_doubted_until_the_column_is_named():
     table = TEST.with_columns(day=np.datetime64("2024-01-01", "us") + np.arange(500).astype("m8[D]"))
-    assert '"time_column": "day"' in calibrate(table, model=GUESS).said("ordered_in_time")[0]
-    assert not calibrate(table, model=GUESS, time_column="day").said("ordered_in_time")
-    assert not calibrate(table.sample(fraction=1, shuffle=True, seed=0), model=GUESS).said("ordered_in_time")
+    assert '"time_column": "day"' in calibrate(table, **PLAIN).said("ordered_in_time")[0]
+    assert not calibrate(table, time_column="day", **PLAIN).said("ordered_in_time")
+    assert not calibrate(table.sample(fraction=1, shuffle=True, seed=0), **PLAIN).said("ordered_in_time")
 
 
 def test_many_classes_of_one_row_foretell_labels_that_no_set_can_hold():

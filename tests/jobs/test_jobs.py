@@ -7,6 +7,7 @@ import polars as pl
 import psutil
 import pytest
 
+from tests.conformal.calibrating import LINEAR
 from tests.service import Service, ok, problem, until
 
 ENDLESS = {"estimator": "random_forest", "params": {"n_estimators": 2000, "criterion": "absolute_error"}}
@@ -22,7 +23,7 @@ def in_mid_fit(service):
 
 
 def test_a_job_is_accepted_at_once_and_can_be_awaited(service, houses_id):
-    response = service.submit(dataset=houses_id, target="price")
+    response = service.submit(dataset=houses_id, target="price", model=LINEAR)
     assert response.status_code == 202
     assert response.json()["status"] == "queued"
     assert response.json()["progress"] == {"done": 0, "total": 1}
@@ -33,7 +34,8 @@ def test_a_job_is_accepted_at_once_and_can_be_awaited(service, houses_id):
 
 
 def test_retries_with_one_key_share_one_job_even_at_the_same_moment(service, houses_id):
-    request = {"name": "once", "dataset": houses_id, "target": "price", "headers": {"Idempotency-Key": "k1"}}
+    request = {"name": "once", "dataset": houses_id, "target": "price", "model": LINEAR}
+    request["headers"] = {"Idempotency-Key": "k1"}
     with ThreadPoolExecutor(4) as pool:
         jobs = list(pool.map(lambda _: ok(service.submit(wait=60, **request)), range(4)))
     assert len({job["id"] for job in jobs}) == 1

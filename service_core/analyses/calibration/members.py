@@ -18,7 +18,7 @@ from ...tables.schema import Feature, Rows
 from ..plan import Workspace
 from ..samples import Sample
 from ..sources.source import Order, Source
-from .searching import Searched, lesson_of
+from .searching import Searched, aim_of, lesson_of
 from .split import Split
 
 _INNER_FOLDS = 3
@@ -84,7 +84,7 @@ class Fitter:
         sample = sample.take(np.random.default_rng([request.seed, 7]).permutation(len(sample)))
         sample = replace(sample, targets=warp.apply(sample.targets)) if warp else sample
         lesson = lesson_of(request, self.split.frames["dataset"], self._spread_features, sample)
-        return with_tails(model, lesson, request.budget_seconds, request.confidence, warp)
+        return with_tails(model, lesson, request.budget_seconds, aim_of(request), warp)
 
     def _main(self, sample: Sample) -> Model:
         return self.source.model(self._order, sample.first(len(self.split.roles.model)))

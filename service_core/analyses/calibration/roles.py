@@ -57,7 +57,6 @@ def assign_roles(request: CalibrationRequest, source: Source, table: pl.DataFram
             f"group_by and split_by both name {quoted(group)}: split_by lets one row of each value "
             "calibrate, and a guarantee for each value needs many. For new values use split_by; for known "
             "ones, group_by",
-            "ones, group_by",
         )
     if time and column_type(table[time]) == "category":
         raise Invalid("invalid_combination", f"time_column: {quoted(time)} holds text, not dates or numbers")

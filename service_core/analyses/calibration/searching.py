@@ -47,11 +47,16 @@ class FromSearch(Source):
         places = np.random.default_rng([request.seed, 5]).permutation(len(sample))
         lesson = lesson_of(request, self.table, order.features, sample.take(places), count)
         may_warp = not (count or request.transform) and request.score in (None, "auto")
-        found = search(lesson, request.budget_seconds, request.confidence, may_warp=may_warp)
+        found = search(lesson, request.budget_seconds, aim_of(request), may_warp=may_warp)
         return Searched(found.blend, places[: len(found.held_out)], found.held_out)
 
     def model(self, order: Order, sample: Sample) -> Model:
         return self.settled(order, sample).blend
+
+
+def aim_of(request: CalibrationRequest) -> float:
+    """The confidence to choose for. A lower one says nothing of the tails, and a higher rests on few rows."""
+    return min(max(request.confidence, 0.8), 0.999)
 
 
 def lesson_of(

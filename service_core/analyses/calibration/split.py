@@ -10,7 +10,7 @@ from ...errors import Invalid, concerning, quoted
 from ...shapes import Notice
 from ...stats.transforms import TRANSFORMS
 from ...tables.frames import describe_features, frame_rows, with_every_level
-from ...tables.schema import Feature, Label, find_column
+from ...tables.schema import Feature, Label, find_column, matching_name
 from .. import holding_out
 from ..samples import Sample
 from ..sources.source import Source
@@ -61,7 +61,10 @@ def split_rows(request: CalibrationRequest, source: Source, frames: Frames) -> S
     targets, usable, warnings = _targets(target, frames)
     known = pl.concat([column for field, column in targets.items() if field != "test_dataset"]).drop_nulls()
     task = source.task(table, known, request.task)
-    settled = {"task": task, "score": settled_score(request, source, task, len(usable["dataset"]))}
+    # One row of each group calibrates, so it is groups that there must be enough of.
+    by = request.split_by and matching_name(request.split_by, table.columns)
+    units = table[by].gather(usable["dataset"]).n_unique() if by else len(usable["dataset"])
+    settled = {"task": task, "score": settled_score(request, source, task, units)}
     request = spelled_out(request, table).model_copy(update=settled)
     check_combination(request, source)
     roles = assign_roles(request, source, table)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,14 +9,13 @@ from ...arrays import Floats
 from ...stats.blending import winkler
 from ...stats.conformal.set_scores import SET_SCORES, Tuning
 from ...stats.warp import Warp
-from ..blend import Choice, Tried
-from ..encoding import Targets
+from ..blend import Choice, Subject, Tried
 
 
 @dataclass(frozen=True)
 class Contest:
-    targets: Targets
-    """On the scale of `warp`."""
+    targets: Floats
+    """On the scale of `warp`; or the codes of classes."""
     confidence: float
     warp: Warp | None = None
 
@@ -35,12 +33,13 @@ class Contest:
             reaches = scales * [-1, 1] * np.quantile(own, self.confidence)
         ends = np.column_stack([answers + reaches, self.targets])
         lower, upper, targets = (self.warp.inverse(ends) if self.warp else ends).T
-        return winkler(lower, upper, targets, self.confidence)
+        score = winkler(lower, upper, targets, self.confidence)
+        return np.inf if np.isnan(score) else score
 
 
-def choice(of: Any, scores: Mapping[str, float], winner: str, weights: Mapping[str, float]) -> Choice:
+def choice(of: Subject, scores: Mapping[str, float], winner: str, weights: Mapping[str, float]) -> Choice:
     others = {option: score for option, score in scores.items() if option != winner and np.isfinite(score)}
-    reason = "the rows are too few to try anything else"
+    reason = "nothing else suited these rows"
     if others:
         rival = min(others, key=others.__getitem__)
         reason = f"on held-out training rows it scored {scores[winner]:.4g}, and {rival} {others[rival]:.4g}"
@@ -52,5 +51,5 @@ def choice(of: Any, scores: Mapping[str, float], winner: str, weights: Mapping[s
 
 def steady_winner(scores: Mapping[str, float], mixture: str, rows: int) -> str:
     """The `mixture`, unless another is better by more than the noise of so many rows."""
-    best = min(scores, key=lambda name: np.nan_to_num(scores[name], nan=np.inf))
+    best = min(scores, key=scores.__getitem__)
     return mixture if scores[mixture] <= scores[best] * (1 + rows**-0.5) else best

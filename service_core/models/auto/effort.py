@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from ..recipes import EstimatorName, Recipe
+from ..recipes import EstimatorName, Recipe, SelectKBest
 from .learners import FromCatalog, Learner, Lesson, Smoother
 
 FOLDS, QUICK_FOLDS = 5, 3
 _FEWEST_ROWS = 40
 _FEWEST_ROUNDS = 20
+_MOST_NEWTON_CLASSES = 30
 _MOST_ANSWERS = 5_000_000
 _MOST_LEAF_CELLS = 5_000_000
 
@@ -41,7 +42,7 @@ class Effort:
     def models(self) -> dict[str, Learner]:
         rows, for_classes = self.rows, self.outputs > 1
         # Each category may become a hundred columns.
-        linear = _recipe("logistic", C=0.3) if for_classes else _recipe("ridge", alpha=self.columns**0.5)
+        linear = self._logistic() if for_classes else _recipe("ridge", alpha=self.columns**0.5)
         learners: dict[str, Learner] = {
             "linear": FromCatalog(linear, max(rows // max(self.outputs // 8, 1), 500))
         }
@@ -72,6 +73,12 @@ class Effort:
         leaf, leaves = round(self.rows**0.5), max(round(self.rows**0.25 / 1.5), 4)
         return self._boosting(0.04, leaves, 80, 5, min_samples_leaf=leaf, loss="quantile", quantile=level)
 
+    def _logistic(self) -> Recipe:
+        if self.outputs <= _MOST_NEWTON_CLASSES:
+            return _recipe("logistic", C=0.3)
+        # A step of Newton's method visits every pair of classes.
+        return _recipe("logistic", C=0.3, solver="lbfgs", tol=1e-4, max_iter=100)
+
     def _rounds(self, share: float, leaves: int) -> float:
         trees = self.outputs if self.outputs > 2 else 1
         one = trees * (leaves * (45 + 0.7 * self.columns) + self.rows * self._per_boosted_row)
@@ -93,6 +100,10 @@ class Effort:
             early_stopping=False,
             **params,
         )
+        # Binning a column takes its time however few the rows and rounds.
+        if self.columns > (most := max(int(20 * self.seconds), 200)):
+            screen = SelectKBest(step="select_k_best", k=most)
+            return FromCatalog(recipe.model_copy(update={"steps": (screen,)}), self.rows)
         affordable = share * self.seconds * 1e6 / (rounds * self.outputs * self._per_boosted_row)
         return FromCatalog(recipe, max(int(affordable), self.rows))
 

@@ -1,6 +1,7 @@
 """The things that a search can fit, and the rows that it fits them to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
@@ -8,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from ...arrays import Floats, Integers
+from ...errors import Invalid
 from ...stats.kernel_ridge import KernelRidge
 from ...tables.schema import Feature, Rows
 from .. import encoding
@@ -15,7 +17,7 @@ from ..encoding import Design, Targets
 from ..fitting import constant_model, fit_briefly, fit_model, quietly
 from ..model import CompiledModel, FittedModel
 from ..nearness import Nearness
-from ..recipes import Recipe
+from ..recipes import Recipe, Task
 from ..steps import Bend
 
 _CORNERS = 17
@@ -39,6 +41,11 @@ class Lesson:
     def __len__(self) -> int:
         return len(self.targets)
 
+    @property
+    def numbers(self) -> Floats:
+        """The targets; for classes, their codes."""
+        return np.asarray(self.targets, np.float64)
+
     def take(self, places: Integers | slice) -> "Lesson":
         return replace(
             self, rows=self.rows.take(places), targets=self.targets[places], order=self.order[places]
@@ -53,6 +60,15 @@ class Lesson:
             held, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
             # A lone group has no others to be predicted from.
             answers[held] = learner.briefly(self.take(others) if len(others) else self)(self.rows.take(held))
+        return answers
+
+    def answers(self, learners: Mapping[str, "Learner"], k: int) -> dict[str, Floats]:
+        """`held_out`, of those learners that can take these rows."""
+        answers = {}
+        for name, learner in learners.items():
+            with suppress(Invalid):
+                if np.isfinite(found := self.held_out(learner, k)).all():
+                    answers[name] = found
         return answers
 
 
@@ -116,8 +132,8 @@ def _evenly_spread(lesson: Lesson) -> Design:
     design = Design.of(lesson.features, lesson.rows)
     levels = max(min(_MOST_LEVELS, 5 * _MOST_COLUMNS // design.width), 2)
     design = encoding.one_hot_and_impute(encoding.recode_levels(design, lesson.features, most=levels))
-    task = "classification" if lesson.class_count else "regression"
-    design = encoding.keep_best(design, _MOST_COLUMNS, lesson.targets, task)  # type: ignore[arg-type]
+    task: Task = "classification" if lesson.class_count else "regression"
+    design = encoding.keep_best(design, _MOST_COLUMNS, lesson.targets, task)
     corners, heights = np.empty((2, design.width, _CORNERS))
     for at, column in enumerate(np.sort(design.values.T)):
         corners[at] = heights[at] = column[np.linspace(0, len(column) - 1, _CORNERS).astype(int)]
@@ -125,6 +141,8 @@ def _evenly_spread(lesson: Lesson) -> Design:
             place = partial(np.searchsorted, column, corners[at])
             ranks = (place("left") + place("right")) / 2 / len(column) - 0.5
             heights[at] = (ranks * 12**0.5 + np.clip((corners[at] - column.mean()) / column.std(), -4, 4)) / 2
+    if not np.isfinite(heights).all():
+        raise Invalid("values_too_large", "a feature is too large to have a mean; rescale it")
     means = Bend(corners=corners, heights=heights).apply(design.values).mean(axis=0)
     centred = np.where(corners[:, :1] < corners[:, -1:], heights - means[:, np.newaxis], 0)
     return design.then(Bend(corners=corners, heights=centred), design.is_number)

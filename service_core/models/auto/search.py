@@ -1,6 +1,5 @@
 """The search for a transform and a blend of models."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +12,7 @@ from ..blend import Blend, Choice, blended, evidence
 from ..fitting import constant_model
 from .contest import Contest, choice, steady_winner
 from .effort import FOLDS, QUICK_FOLDS, Effort
-from .learners import Learner, Lesson
+from .learners import Lesson
 
 _FEWEST_ROWS_TO_TRANSFORM = 60
 
@@ -26,60 +25,53 @@ class Found:
 
 
 def search(lesson: Lesson, seconds: float, confidence: float, *, may_warp: bool) -> Found:
-    effort, warp, choices = Effort.of(lesson, seconds), None, ()
-    if may_warp and len(lesson) >= _FEWEST_ROWS_TO_TRANSFORM:
-        warp, chosen = _best_warp(lesson, effort, confidence)
-        lesson, choices = replace(lesson, targets=warp.apply(lesson.targets)), (chosen,)  # type: ignore[assignment,arg-type]
-    some, learners = lesson.take(slice(effort.rows)), effort.models()
-    answers = answers_of(some, learners, FOLDS)
-    contest, count = Contest(some.targets, confidence, warp), lesson.class_count
-    mean, every = float(some.targets.mean()), list(answers.values())
-    if count:
-        weights = pooling_weights(evidence(np.array(every)), some.targets.astype(np.int64))
-    else:
-        weights = mean_weights(np.array(every)[:, :, 0] - mean, some.targets - mean)
-    mixtures = dict(zip(answers, np.eye(len(answers)), strict=True)) | {"blend": weights}
-    intercepts = {name: 0 if count else mean * (1 - own.sum()) for name, own in mixtures.items()}
-    held_out = {name: blended(every, own, intercepts[name]) for name, own in mixtures.items()}
-    scores = {name: contest.score(own) for name, own in held_out.items()}
-    winner = steady_winner(scores, "blend", len(some))
-    weights = mixtures[winner]
-    models = [learners[name].model(lesson) for name, weight in zip(answers, weights, strict=True) if weight]
-    blend = Blend(
-        models=models or [constant_model(len(lesson.features), lesson.targets, count)],
-        weights=weights[weights > 0] if models else np.ones(1),
-        intercept=intercepts[winner] if models else 0,
-        warp=warp,
-        choices=(
-            *choices,
-            choice("model", scores, winner, dict(zip(answers, weights.tolist(), strict=True))),
-        ),
-    )
-    return Found(blend, held_out[winner])
-
-
-def answers_of(lesson: Lesson, learners: dict[str, Learner], folds: int) -> dict[str, Floats]:
-    """Held-out answers, of the learners that can be fitted to these rows. Raises if none can."""
-    answers = {}
-    for name, learner in learners.items():
-        with suppress(Invalid):
-            if np.isfinite(found := lesson.held_out(learner, folds)).all():
-                answers[name] = found
-    if not answers:
-        name, learner = next(iter(learners.items()))
-        lesson.held_out(learner, folds)
-        raise Invalid(
-            "cannot_fit", "no model gives finite answers for these rows; rescale the largest numbers"
-        )
-    return answers
+    effort = Effort.of(lesson, seconds)
+    if not may_warp or len(lesson) < _FEWEST_ROWS_TO_TRANSFORM:
+        return _best_blend(lesson, effort, confidence, None)
+    warp, chosen = _best_warp(lesson, effort, confidence)
+    found = _best_blend(replace(lesson, targets=warp.apply(lesson.numbers)), effort, confidence, warp)
+    within = warp.sane_range(lesson.numbers)
+    blend = found.blend.model_copy(update={"within": within, "choices": (chosen, *found.blend.choices)})
+    return Found(blend, found.held_out.clip(*within))
 
 
 def _best_warp(lesson: Lesson, effort: Effort, confidence: float) -> tuple[Warp, Choice]:
     some, scores = lesson.take(slice(effort.rows)), {}
-    warps = {str(power): Warp.of(lesson.targets.astype(np.float64), power) for power in POWERS}
+    warps = {str(power): Warp.of(lesson.numbers, power) for power in POWERS}
     for name, warp in warps.items():
-        warped = replace(some, targets=warp.apply(some.targets.astype(np.float64)))
-        answers = warped.held_out(effort.scout(), QUICK_FOLDS)
-        scores[name] = Contest(warped.targets, confidence, warp).score(answers)
+        warped = replace(some, targets=warp.apply(some.numbers))
+        answers = warped.answers({name: effort.scout()}, QUICK_FOLDS)
+        scores[name] = Contest(warped.numbers, confidence, warp).score(answers[name]) if answers else np.inf
     winner = min(scores, key=scores.__getitem__)
     return warps[winner], choice("transform", scores, winner, {})
+
+
+def _best_blend(lesson: Lesson, effort: Effort, confidence: float, warp: Warp | None) -> Found:
+    """The targets of `lesson` are on the scale of `warp`."""
+    some, learners, count = lesson.take(slice(effort.rows)), effort.models(), lesson.class_count
+    if not (answers := some.answers(learners, FOLDS)):
+        raise Invalid(
+            "cannot_fit", "no model gives finite answers for these rows; rescale the largest numbers"
+        )
+    mean, every = float(some.numbers.mean()), list(answers.values())
+    if count:
+        weights = pooling_weights(evidence(np.array(every)), some.targets.astype(np.int64))
+    else:
+        weights = mean_weights(np.array(every)[:, :, 0] - mean, some.numbers - mean)
+    mixtures = dict(zip(answers, np.eye(len(answers)), strict=True)) | {"blend": weights}
+    intercepts = {name: 0 if count else mean * (1 - own.sum()) for name, own in mixtures.items()}
+    held_out = {name: blended(every, own, intercepts[name]) for name, own in mixtures.items()}
+    contest = Contest(some.numbers, confidence, warp)
+    scores = {name: contest.score(own) for name, own in held_out.items()}
+    winner = steady_winner(scores, "blend", len(some))
+    parts = dict(zip(answers, mixtures[winner].tolist(), strict=True))
+    used = {name: weight for name, weight in parts.items() if weight}
+    blend = Blend(
+        models=[learners[name].model(lesson) for name in used]
+        or [constant_model(len(lesson.features), lesson.targets, count)],
+        weights=list(used.values()) or [1],
+        intercept=intercepts[winner] if used else 0,
+        warp=warp,
+        choices=(choice("model", scores, winner, parts),),
+    )
+    return Found(blend, held_out[winner])

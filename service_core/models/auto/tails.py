@@ -26,15 +26,15 @@ def with_tails(
     effort = Effort.of(lesson, seconds)
     lesson, tail = lesson.take(slice(effort.rows)), (1 - confidence) / 2
     predictions = lesson.rows.values[:, -1:]
-    errors = lesson.targets - predictions[:, 0]
+    errors = lesson.numbers - predictions[:, 0]
     usual = float(np.quantile(np.abs(errors), confidence) or np.abs(errors).mean() or 1)
     errors, trust = errors / usual, len(errors) / (len(errors) + _ROWS_TO_TELL_TAILS)
     reaches = 1 - trust + trust * np.maximum(np.quantile([-errors, errors], 1 - tail, axis=1), _FLOOR)
-    tasks = _tasks(effort, errors, tail) if len(lesson) >= _FEWEST_ROWS else {}
-    guesses = [
-        np.maximum(replace(lesson, targets=targets).held_out(learner, QUICK_FOLDS), 0)
-        for learner, targets, _ in tasks.values()
-    ]
+    offered = _tasks(effort, errors, tail) if len(lesson) >= _FEWEST_ROWS else {}
+    answers: dict[str, Floats] = {}
+    for name, (learner, targets, _) in offered.items():
+        answers |= replace(lesson, targets=targets).answers({name: learner}, QUICK_FOLDS)
+    tasks, guesses = {name: offered[name] for name in answers}, [each.clip(0) for each in answers.values()]
     # Row by row: the constant, then each model. Each is scaled to a mean of its tail's reach.
     means = np.array([1, *(guess.mean() for guess in guesses)])[:, np.newaxis]
     serves = np.array([(True, True), *(sides for _, _, sides in tasks.values())]) & (means > 0)
@@ -47,7 +47,7 @@ def with_tails(
     names = np.array(["constant", *(name.removesuffix("_below").removesuffix("_above") for name in tasks)])
     options = {name: alone * (names == name)[:, np.newaxis] for name in names.tolist()}
     options["mixture"] = alone * shares
-    contest, floor = Contest(lesson.targets, confidence, warp), _FLOOR * usual
+    contest, floor = Contest(lesson.numbers, confidence, warp), _FLOOR * usual
     scores = {
         name: contest.score(predictions, tail_scales(guesses, tails, floor, len(lesson)))
         for name, tails in options.items()
