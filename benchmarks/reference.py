@@ -1,34 +1,42 @@
-"""Cross-validation through HTTP against R's figures, on the tables that no Python package carries.
+"""Cross-validation against R's figures, on the tables that no Python package carries.
 
-python -m benchmarks.reference FOLDER   (with reference.json, prostate.csv and turbines_ok.csv)
+python -m benchmarks.reference FOLDER   (with reference.json, prostate*.csv and turbines_ok.csv)
 """
 
 import json
 import sys
 import tempfile
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 from scipy.stats import zscore
 
-from tests.selection.running import each
+from service_core.analyses.cross_validation.resampled import Resampled
+from tests.selection.running import cross_validate, each
 from tests.service import Service
 
 PROSTATE = ["lcavol", "lweight", "age", "lbph", "svi", "lcp", "gleason", "pgg45"]
+RESAMPLED_ERRORS = {
+    "err_train": "training",
+    "err_naive": "naive",
+    "err1": "leave_one_out",
+    "gamma": "no_information",
+    "err632": "point_632",
+    "err632plus": "point_632_plus",
+    "err632plus_weighted_form_capped": "point_632_plus",
+}
 
 
 def criterion(result, name):
     return [criteria[name] for criteria in each(result, "criteria")]
 
 
-def comparisons(service, folder):
+def through_http(service, folder, known):
     """A name, our figures, R's, and the relative tolerance."""
-    known = {
-        entry["id"]: entry["value"]
-        for entry in json.loads((folder / "reference.json").read_text())["entries"]
-    }
     prostate, turbines = (
         partial(service.result, "/cross-validations", dataset=service.upload((folder / name).read_bytes()))
         for name in ("prostate.csv", "turbines_ok.csv")
@@ -87,12 +95,34 @@ def comparisons(service, folder):
         yield f"{name}, AIC and BIC", ours, [known[name]["aic"], known[name]["bic"]], 1e-6
 
 
+def on_fixed_resamples(folder, known):
+    """In this process, because a request cannot bring its own resamples."""
+    drawn = pl.read_csv(folder / "prostate_boot_indices.csv").to_numpy()
+    table = pl.read_csv(folder / "prostate.csv", infer_schema_length=None)
+    classes = table.select("lcavol", "lpsa", y="svi")
+    nearest = {"estimator": "nearest_neighbors", "params": {"n_neighbors": 1}, "standardize": False}
+    for name, rows, model, task in (
+        ("err632_logistic", classes, {"estimator": "logistic"}, "classification"),
+        ("err632_nn1", classes, nearest, "classification"),
+        ("err632_nn1_null", classes.with_columns(y=pl.int_range(pl.len()) % 2), nearest, "classification"),
+        ("err632_ols", table.select(*PROSTATE, y="lpsa"), {"estimator": "linear"}, "regression"),
+    ):
+        with patch.object(Resampled, "resample", lambda _, number: drawn[number]):
+            result = cross_validate(
+                rows, model, task=task, folds={"scheme": "bootstrap", "replicates": len(drawn)}
+            )
+        (ours,), keys = each(result, "bootstrap"), [key for key in RESAMPLED_ERRORS if key in known[name]]
+        yield name, [ours[RESAMPLED_ERRORS[key]] for key in keys], [known[name][key] for key in keys], 1e-8
+
+
 def main(folder):
     """Whether any figure is off."""
-    off = []
+    entries = json.loads((folder / "reference.json").read_text())["entries"]
+    known, off = {entry["id"]: entry["value"] for entry in entries}, []
     with tempfile.TemporaryDirectory() as scratch, Service(Path(scratch)) as service:
-        for name, ours, theirs, tolerance in comparisons(service, folder):
-            gap = np.abs(np.array(ours, float) / theirs - 1).max()
+        comparisons = chain(through_http(service, folder, known), on_fixed_resamples(folder, known))
+        for name, ours, theirs, tolerance in comparisons:
+            gap = (np.abs(np.array(ours, float) - theirs) / np.where(theirs, np.abs(theirs), 1)).max()
             off.append(not gap <= tolerance)
             print(f"{name:36} {gap:8.1e} of {tolerance:.0e}  {'OFF' if off[-1] else 'ok'}")
     return any(off)

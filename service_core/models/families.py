@@ -8,11 +8,14 @@ import numpy as np
 from sklearn.neighbors import VALID_METRICS
 
 from ..arrays import Floats
+from ..stats.selection.lasso_path import lasso_path
 from ..stats.selection.linear_fit import RANK_TOLERANCE
 from ..tables.schema import Feature
 from . import encoding
 from .catalog import CATALOG, Family
 from .encoding import Design, Targets
+from .obstacles import obstacle
+from .paths import path_key
 from .recipes import Polynomial, Recipe, Task
 from .saved_estimator import Estimator
 
@@ -21,6 +24,8 @@ _MOST_TREE_LEVELS = 255
 # A level's rank would otherwise hand a tree the target of its only rows.
 _FEWEST_ROWS_TO_RANK = 3
 _MOST_NEWTON_COEFFICIENTS = 1_000
+# A step of the exact solver costs the cube of the weights that are not 0.
+_MOST_EXACT_WEIGHTS = 500
 _PENALTY_PARAMETERS = ("C", "alpha", "l1_ratio", "penalty")
 
 
@@ -36,6 +41,8 @@ class Training:
 
     def estimator(self, **defaults: object) -> Estimator:
         """Unfitted, with the recipe's parameters over `defaults` over scikit-learn's."""
+        if reason := obstacle(self.recipe, self.targets):
+            raise ValueError(reason)
         estimator = CATALOG[self.recipe.estimator].load(self.task)(**(defaults | self.recipe.params))
         if hasattr(estimator, "random_state"):
             estimator.random_state = self.seed % 2**32
@@ -98,8 +105,21 @@ def _native_levels(design: Design, training: Training) -> Design:
     )
 
 
-def _fit_plainly(design: Design, training: Training) -> Estimator:
-    return training.estimator().fit(design.values, training.targets)
+def _fit_penalised(design: Design, training: Training) -> Estimator:
+    estimator, values = training.estimator(), design.values
+    descends = training.recipe.estimator != "ridge" and path_key(training.recipe) is not None
+    if descends and min(values.shape) <= _MOST_EXACT_WEIGHTS:
+        # scikit-learn's descent stops short where columns are alike, so it starts at the optimum, and stays.
+        estimator.warm_start, estimator.coef_ = True, _optimum(estimator, values, training.targets)
+    return estimator.fit(values, training.targets)
+
+
+def _optimum(estimator: Estimator, values: Floats, targets: Targets) -> Floats:
+    """An elastic net's weights. Stronger penalties lead the way, which is quicker than starting from none."""
+    columns, aim = (each - each.mean(axis=0) * estimator.fit_intercept for each in (values, targets))
+    l1, l2 = (estimator.alpha * share * len(values) for share in (estimator.l1_ratio, 1 - estimator.l1_ratio))
+    easing = np.geomspace(1_000, 1, 10)
+    return lasso_path(columns, aim, l1 * easing, np.full_like(easing, l2))[:, -1].copy()
 
 
 def _fit_least_squares(design: Design, training: Training) -> Estimator:
@@ -108,8 +128,6 @@ def _fit_least_squares(design: Design, training: Training) -> Estimator:
 
 
 def _fit_generalised(design: Design, training: Training) -> Estimator:
-    if (least := training.targets.min()) < 0:
-        raise ValueError(f"it models counts, so no target may be negative, and one is {least:g}")
     classes = len(np.unique(training.targets)) if training.task == "classification" else 1
     if training.param("l1_ratio") or training.param("penalty") in ("l1", "elasticnet"):
         solver = {"solver": "saga"} if training.task == "classification" else {}
@@ -178,10 +196,7 @@ def _fit_neighbours(design: Design, training: Training) -> Estimator:
     # A search tree measures each row's distances alone, so it can take a batch without changing an answer.
     searchable = training.param("metric", "minkowski") in VALID_METRICS["kd_tree"]
     algorithm = "kd_tree" if searchable and (training.param("p") or 2) >= 1 else "brute"
-    estimator = training.estimator(algorithm=algorithm)
-    if estimator.n_neighbors is None or estimator.n_neighbors > len(design.values):
-        raise ValueError(f"`n_neighbors` must be from 1 to the number of rows, not {estimator.n_neighbors}")
-    return estimator.fit(design.values, training.targets)
+    return training.estimator(algorithm=algorithm).fit(design.values, training.targets)
 
 
 @dataclass(frozen=True)
@@ -193,7 +208,7 @@ class Procedure:
 PROCEDURES: dict[Family, Procedure] = {
     "least_squares": Procedure(_scaled_for_accuracy, _fit_least_squares),
     "generalised": Procedure(_scaled_for_accuracy, _fit_generalised),
-    "penalised": Procedure(_scaled_as_asked, _fit_plainly),
+    "penalised": Procedure(_scaled_as_asked, _fit_penalised),
     "forest": Procedure(_ranked_levels, _fit_forest),
     "boosting": Procedure(_native_levels, _fit_boosting),
     "neighbours": Procedure(_scaled_as_asked, _fit_neighbours),

@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import JsonValue
 
 from ..arrays import Floats
-from ..errors import Invalid, listed
+from ..errors import Invalid, listed, quoted
 from .cells import Unseen, spelling
 from .rows import FeatureReader, unseen_spellings
 from .schema import ColumnType, Feature, Rows, find_column, matching_name
@@ -19,6 +19,11 @@ def column_type(column: pl.Series) -> ColumnType:
     if column.dtype.is_numeric():
         return "number"
     return "datetime" if column.dtype == pl.Datetime else "category"
+
+
+def check_times(column: pl.Series) -> None:
+    if column_type(column) == "category":
+        raise Invalid("invalid_combination", f"{quoted(column.name)} holds categories, not dates or numbers")
 
 
 def nan_as_null(column: pl.Series) -> pl.Series:
@@ -72,10 +77,18 @@ def _describe(column: pl.Series) -> Feature:
     if kind == "category":
         levels = sorted(map(spelling, column.drop_nulls().unique()))
         return Feature(name=column.name, type=kind, levels=tuple(levels))
-    values = _measures(column)
-    finite = values[np.isfinite(values)]
-    low, high = (finite.min(), finite.max()) if len(finite) else (None, None)
+    low, high = _ends(column)
+    if not np.isfinite([low, high]).all():
+        low, high = _ends(finite_or_null(column))
+    if np.isnan(low):
+        return Feature(name=column.name, type=kind)
     return Feature(name=column.name, type=kind, low=low, high=high)
+
+
+def _ends(column: pl.Series) -> Floats:
+    """The least and the greatest measure, or NaN, without converting the rest."""
+    stored = column.to_physical()
+    return _in_units(np.array([stored.min(), stored.max()], np.float64), column)
 
 
 def own_names(columns: Sequence[str], features: Sequence[Feature]) -> list[str]:
@@ -107,5 +120,9 @@ def _read(column: pl.Series, reader: FeatureReader, unseen: Unseen) -> Floats:
 
 def _measures(column: pl.Series) -> Floats:
     """`cells.number` or `cells.seconds` of a whole column that already has the type."""
-    values: Floats = column.to_physical().cast(pl.Float64).to_numpy()
-    return values / 1e6 if column.dtype == pl.Datetime else values + 0.0
+    floats = column if column.dtype == pl.Float64 else column.to_physical().cast(pl.Float64)
+    return _in_units(floats.to_numpy(), column)
+
+
+def _in_units(stored: Floats, column: pl.Series) -> Floats:
+    return stored / 1e6 if column.dtype == pl.Datetime else stored + 0.0

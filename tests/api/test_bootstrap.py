@@ -49,7 +49,6 @@ def test_a_sharded_job_gives_what_one_process_does(service):
         ({"replicates": 10**7}, "invalid_request", "replicates"),
         ({"statistics": ["mean(price)"] * 100, "replicates": 10**6}, "too_many_replicates", "500,000"),
         ({"resampling": "residuals"}, "invalid_request", "only a model has residuals"),
-        ({"resampling": {"scheme": "clusters", "column": "area"}}, "missing_value", "row 3"),
     ],
 )
 def test_a_wrong_request_is_refused_at_once(service, houses_id, asked, code, words):

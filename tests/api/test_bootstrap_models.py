@@ -28,7 +28,7 @@ def test_a_logistic_model_names_its_class_and_counts_the_rows_dropped(service):
     result = service.result(PATH, dataset=service.upload(real_table("penguins")), **asked, replicates=200)
     assert each(result, "name") == ["intercept", "species[Chinstrap]", "species[Gentoo]", "body_mass_g"]
     assert (result["rows"], each(result, "estimate")[-1] > 0) == (333, True)
-    assert codes(result) >= {"rows_dropped", "modelled_class"}
+    assert (result["modelled_class"], codes(result)) == ("male", {"rows_dropped"})
 
 
 def test_shards_give_what_one_process_gives(service):

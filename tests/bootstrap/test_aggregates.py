@@ -127,7 +127,7 @@ def test_constant_data_give_one_replicate_and_no_bca(text):
     (estimate,) = result["estimates"]
     assert (estimate["standard_error"], estimate["bias"], estimate["intervals"]["bca"]) == (0, 0, None)
     assert estimate["intervals"]["percentile"]["lower"] == estimate["estimate"]
-    assert codes(result) == {"degenerate_bca"}
+    assert codes(result) - {"no_studentized"} == {"degenerate_bca"}
 
 
 @pytest.mark.parametrize(

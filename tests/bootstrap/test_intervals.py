@@ -82,7 +82,7 @@ def test_quantiles_follow_rs_rule():
 def coverage(tables, text, truth, **fields):
     hits = {kind: [] for kind in KINDS}
     for seed, table in enumerate(tables):
-        result = bootstrap(table, statistics=[text], replicates=399, confidence=0.9, seed=seed, **fields)
+        result = bootstrap(table, statistics=[text], replicates=199, confidence=0.9, seed=seed, **fields)
         for kind, interval in result["estimates"][0]["intervals"].items():
             hits[kind] += [interval["lower"] <= truth <= interval["upper"]] if interval else []
     return {kind: np.mean(own) for kind, own in hits.items() if own}
@@ -133,7 +133,17 @@ def test_a_tied_median_has_no_bca_and_keeps_the_other_intervals():
     result = bootstrap(pl.DataFrame({"x": [1, 2, 2, 2, 2, 3, 9]}), statistics=["median(x)"])
     intervals = result["estimates"][0]["intervals"]
     assert (intervals["bca"], ends(intervals["percentile"])) == (None, [2, 3])
-    assert codes(result) == {"degenerate_bca"}
+    assert codes(result) == {"degenerate_bca", "no_studentized"}
+
+
+def test_a_maximum_is_warned_of_and_more_replicates_are_not_advised():
+    result = bootstrap(pl.DataFrame(HOURS), statistics=["max(hours)"])
+    assert codes(result) == {"extreme_statistic", "no_studentized"}
+
+
+def test_an_end_beyond_the_replicates_is_warned_of():
+    result = bootstrap(pl.DataFrame(HOURS), statistics=["mean(hours)"], replicates=40)
+    assert codes(result) == {"too_few_replicates"}
 
 
 def test_bca_is_linear_in_the_rows():

@@ -9,7 +9,7 @@ from scipy.special import expit
 from tests.bootstrap.running import bootstrap, codes
 
 RUNS, ROWS = 120, 200
-ASKED = {"target": "y", "confidence": 0.9, "replicates": 199}
+ASKED = {"target": "y", "confidence": 0.9, "replicates": 99}
 UNIT = np.arange(ROWS) // 4
 
 

@@ -21,6 +21,7 @@ LONGLEY = [
     -0.0511041056535807,
     1829.15146461355,
 ]
+CONVERGED = {"tol": 1e-14, "max_iter": 100_000}
 
 
 def auto(*columns):
@@ -85,8 +86,8 @@ def test_categories_and_gaps_match_statsmodels_on_penguins():
     ("name", "params", "peer"),
     [
         ("ridge", {"alpha": 30}, linear_model.Ridge(30)),
-        ("lasso", {}, linear_model.Lasso()),
-        ("elastic_net", {}, linear_model.ElasticNet()),
+        ("lasso", {}, linear_model.Lasso(**CONVERGED)),
+        ("elastic_net", {}, linear_model.ElasticNet(**CONVERGED)),
         (
             "poisson",
             {"alpha": 2},
@@ -101,6 +102,15 @@ def test_penalised_fits_match_a_scikit_learn_pipeline(name, params, peer, standa
     pipeline = make_pipeline(StandardScaler() if standardize else None, peer).fit(values, mpg)
     model = fitted(name, values, mpg, params=params, standardize=standardize)
     assert_allclose(model.predict(rows_of(values))[:, 0], pipeline.predict(values), rtol=1e-8)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_lasso_matches_least_angle_regression_on_nearly_collinear_columns(intercept):
+    horsepower, mpg = auto("horsepower")
+    values, params = horsepower ** np.arange(1, 6), {"alpha": 1e-3, "fit_intercept": intercept}
+    peer = make_pipeline(StandardScaler(with_mean=intercept), linear_model.LassoLars(**params))
+    model = fitted("lasso", values, mpg, params=params)
+    assert_allclose(model.predict(rows_of(values))[:, 0], peer.fit(values, mpg).predict(values), rtol=1e-7)
 
 
 def test_steps_match_a_scikit_learn_pipeline():

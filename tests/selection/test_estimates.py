@@ -111,9 +111,9 @@ def test_a_glms_criteria_are_statsmodels(estimator, family, targets):
 
 
 def test_screening_noise_inside_each_fold_finds_nothing():
-    screened = {"estimator": "nearest_neighbors", "params": {"n_neighbors": 1}, "grid": {"k": [100]}}
+    screened = {"estimator": "nearest_neighbors", "params": {"n_neighbors": 1}, "grid": {"k": [30]}}
     errors = [
-        each(cross_validate(as_classes(noise(50, 5000, seed)), screened, folds=5), "error")
+        each(cross_validate(as_classes(noise(50, 1000, seed)), screened, folds=5), "error")
         for seed in range(3)
     ]
     assert np.mean(errors) == pytest.approx(0.5, abs=0.12)

@@ -72,7 +72,8 @@ def assert_as_refitted(recipes, table, folds):
     assert len({path_key(recipe) for recipe in recipes} - {None}) == 1
     for numbers, rows, predictions in cross_predict(recipes, *data, folds):
         tests += len(rows)
-        for fold in np.unique(numbers)[::4] if folds.leaves_one_out else [numbers]:
+        # Rows 0 and 20 are the ones that alone decide something.
+        for fold in folds.tested_in[0, [0, 11, 20]] if folds.leaves_one_out else [numbers]:
             own = np.broadcast_to(numbers, len(rows)) == fold
             training, test = folds.split(fold)
             assert rows[own].tolist() == test.tolist()
@@ -88,7 +89,9 @@ def test_every_scheme_matches_refits(table, options, estimator):
     if table == "uneven" and options in ("squares", "no intercept"):
         # scikit-learn's own solvers lose their digits on columns this far from 0.
         table = "plain"
-    for folds in FOLDS.values():
+    # These options change how a fold is fitted and not how folds are put together, so two schemes will do.
+    some = options in ("unscaled", "screened")
+    for folds in [FOLDS["time"], FOLDS["each row"]] if some else FOLDS.values():
         assert_as_refitted(recipes_of(estimator, OPTIONS[options]), TABLES[table], folds)
 
 

@@ -17,7 +17,7 @@ from .observations import Observations
 from .request import BootstrapRequest
 from .result import BootstrapEstimate
 from .specification import Specification
-from .subjects import Reading
+from .subjects import Reading, about_undefined
 from .terms import Terms
 
 MAX_COEFFICIENTS = 1_000
@@ -85,7 +85,9 @@ class Coefficients:
         estimates = with_formulas(estimates, self.estimand(resampler), confidence)
         doubts = about_model(self._regression, estimates[:count], resampler.units // resampler.block)
         at = at_rows(estimates[count:], replicates[:, len(estimates) :], confidence)
-        return Reading(estimates[:count], at, [*self._seen.warnings, *doubts])
+        undefined = about_undefined(estimates[count:], "the dataset's rows do not determine the mean there")
+        warnings = [*self._seen.warnings, *doubts, *undefined]
+        return Reading(estimates[:count], at, warnings, self._seen.modelled_class)
 
     @cached_property
     def _regression(self) -> Regression:

@@ -15,13 +15,15 @@ from .result import BootstrapEstimate, BootstrapIntervals, Ends, Histogram, Inte
 
 _BINS = 40
 _CAUTIONS = {
-    "undefined_estimate": "there is no estimate of {}: on these rows it divides by zero, or has no value",
     "degenerate_bca": (
         "there is no BCa interval for {}: the jackknife's values are all equal or undefined, or the "
         "replicates lie too far to one side. The other intervals stand"
     ),
     "too_few_replicates": "an end of the interval for {} lies beyond the replicates; ask for more",
-    "no_studentized": "there is no studentized interval for {}: too many resamples have no spread",
+    "no_studentized": (
+        "there is no studentized interval for {}: it needs each resample's standard error, which here has no "
+        "formula or is 0. The other intervals stand"
+    ),
 }
 
 
@@ -33,7 +35,6 @@ def summarise(
     for at, name in enumerate(names):
         estimate, variance = float(whole.values[0, at]), float(whole.variances[0, at])
         if not np.isfinite(estimate):
-            cautions["undefined_estimate"].append(name)
             estimates.append(BootstrapEstimate(name=name, estimate=None))
             continue
         sound = np.isfinite(replicates.values[:, at])
@@ -53,7 +54,7 @@ def summarise(
         for code, applies in (
             ("degenerate_bca", not intervals.bca),
             ("too_few_replicates", intervals.bca and found.bca_is_cut),
-            ("no_studentized", not intervals.studentized and np.isfinite(variance)),
+            ("no_studentized", not intervals.studentized),
         ):
             cautions[code] += [name] if applies else []
         figures = {"standard_error": float(gaps.std(ddof=1)), "bias": float(gaps.mean())}

@@ -11,10 +11,11 @@ from ...shapes import Notice
 from ...stats.bootstrap.responses import BINOMIAL, POISSON, Response
 from ...tables.frames import describe_features, frame_rows, nan_as_null
 from ...tables.rows import RowReader
-from ...tables.schema import Feature, Rows, find_column
+from ...tables.schema import Feature, Label, Rows, find_column
 from ..samples import Sample, choose_features
 from ..targets import class_labels, rows_with_target, settle_task, target_values
 from .request import BootstrapRequest
+from .schemes import scheme_column
 
 _FEWEST_ROWS = 3
 
@@ -25,27 +26,28 @@ class Observations:
     sample: Sample
     at: Floats
     """[rows, features]"""
+    modelled_class: Label | None
+    """The label that `sample.targets` code as 1."""
     warnings: list[Notice]
 
     @classmethod
     def of(cls, request: BootstrapRequest, table: pl.DataFrame, response: Response) -> "Observations":
         with concerning("target"):
             roles = [target := find_column(request.target or "", table.columns)]
-        if request.resampling.column:
-            with concerning("resampling.column"):
-                roles.append(find_column(request.resampling.column, table.columns))
+        if (column := scheme_column(request.resampling, table)) is not None:
+            roles.append(column.name)
         names = choose_features(request.features, table.columns, roles)
         rows_with_target(table[target], "the dataset")
-        complete, warnings = _complete_rows(table, [target, *names])
+        complete, warnings = _complete_rows(table, list(dict.fromkeys([*roles, *names])))
         kept = table[[target, *names]] if complete.all() else table[[target, *names]].filter(complete)
         features = describe_features(kept, names)
-        targets, about_classes = _targets(kept[target], response)
+        targets, modelled_class = _targets(kept[target], response)
         sample = Sample(frame_rows(kept, features), targets, np.flatnonzero(complete.to_numpy()))
         reader = RowReader(features)
         with concerning("at"):
             at = reader.read(request.at)
             _check_known(at, features)
-        return cls(features, sample, at.values, [*warnings, *about_classes, *reader.cautions(at)])
+        return cls(features, sample, at.values, modelled_class, [*warnings, *reader.cautions(at)])
 
 
 def _complete_rows(table: pl.DataFrame, names: list[str]) -> tuple[pl.Series, list[Notice]]:
@@ -61,7 +63,7 @@ def _complete_rows(table: pl.DataFrame, names: list[str]) -> tuple[pl.Series, li
     return complete, [Notice(code="rows_dropped", message=message)] if lacking else []
 
 
-def _targets(column: pl.Series, response: Response) -> tuple[Floats, list[Notice]]:
+def _targets(column: pl.Series, response: Response) -> tuple[Floats, Label | None]:
     name = quoted(column.name)
     if response is BINOMIAL:
         settle_task(column, "classification")
@@ -71,9 +73,7 @@ def _targets(column: pl.Series, response: Response) -> tuple[Floats, list[Notice
                 f"logistic coefficients compare two classes, and the target {name} has {len(labels):,}: "
                 f"{listed(labels)}; keep the rows of two, or make a column of one against the rest",
             )
-        message = f"the model is of the log-odds that {name} is {quoted(labels[1])}, not {quoted(labels[0])}"
-        told = [] if labels == (0, 1) else [Notice(code="modelled_class", message=message)]
-        return target_values(column, labels).astype(np.float64), told
+        return target_values(column, labels).astype(np.float64), labels[1]
     if not column.dtype.is_numeric():
         raise Invalid(
             "unusable_target",
@@ -86,7 +86,7 @@ def _targets(column: pl.Series, response: Response) -> tuple[Floats, list[Notice
             f'"poisson" models counts, none negative and not all 0, and the target {name} runs from '
             f'{values.min():g} to {values.max():g}; use "linear"',
         )
-    return values, []
+    return values, None
 
 
 def _check_known(rows: Rows, features: tuple[Feature, ...]) -> None:

@@ -77,6 +77,7 @@ class Work:
             confidence=request.confidence,
             resampling=resampling,
             estimates=reading.estimates,
+            modelled_class=reading.modelled_class,
             at=reading.at,
             seed=request.seed,
             warnings=[*reading.warnings, *about_resampling(resampling, self.resampler), *warnings],

@@ -1,6 +1,7 @@
 """What a bootstrap answers. What does not exist is null."""
 
 from ...shapes import Notice, Told
+from ...tables.schema import Label
 from .request import Resampling
 
 
@@ -66,6 +67,8 @@ class Bootstrap(Told):
     confidence: float
     resampling: Resampling
     estimates: list[BootstrapEstimate]
+    modelled_class: Label | None
+    """The label whose log-odds a logistic model's coefficients are of."""
     at: list[AtRow]
     seed: int
     warnings: list[Notice]

@@ -10,7 +10,7 @@ from ...errors import Invalid, concerning, quoted
 from ...shapes import Notice
 from ...stats.bootstrap.blocks import block_length
 from ...stats.bootstrap.resampling import Resampler, by_unit
-from ...tables.frames import column_type
+from ...tables.frames import check_times, nan_as_null
 from ...tables.schema import find_column
 from ..holding_out import ranks_of
 from .request import Resampling
@@ -57,14 +57,23 @@ def about_resampling(asked: Resampling, resampler: Resampler) -> Iterator[Notice
         yield Notice(code="few_units", message=message)
 
 
-def _values(asked: Resampling, table: pl.DataFrame, subject: Subject) -> Integers:
-    """Each row's place among the column's values, or else among the rows."""
+def scheme_column(asked: Resampling, table: pl.DataFrame) -> pl.Series | None:
+    """A row without a value in it cannot be drawn, so subjects drop it."""
     if asked.column is None:
-        return np.arange(len(subject.positions))
+        return None
     with concerning("resampling.column"):
         column = table[find_column(asked.column, table.columns)]
-        if asked.scheme == "blocks" and column_type(column) == "category":
+        if asked.scheme == "blocks":
+            check_times(column)
+        if (column := nan_as_null(column)).null_count() == len(column):
             raise Invalid(
-                "invalid_combination", f"{quoted(column.name)} holds categories, not dates or numbers"
+                "missing_value", f"no row has a value of {quoted(column.name)}; name another column"
             )
+    return column
+
+
+def _values(asked: Resampling, table: pl.DataFrame, subject: Subject) -> Integers:
+    """Each row's place among the column's values, or else among the rows."""
+    if (column := scheme_column(asked, table)) is None:
+        return np.arange(len(subject.positions))
     return ranks_of(column, subject.positions, "resampling.column")

@@ -79,10 +79,10 @@ class Statistic:
             return cls(tree, calls)
         raise Invalid("invalid_statistic", "it needs an aggregate of the rows, such as mean(x)")
 
-    def usable_rows(self, table: RowValues) -> Booleans:
-        """Those that lack nothing that any of its aggregates needs."""
+    def usable_rows(self, table: RowValues, drawable: Booleans) -> Booleans:
+        """Those of the `drawable` that lack nothing that any of its aggregates needs."""
         kept, lacking = zip(*(call.read(table)[1:] for call in self.calls), strict=True)
-        rows: Booleans = ~np.logical_or.reduce(lacking)
+        rows: Booleans = drawable & ~np.logical_or.reduce(lacking)
         if (count := rows.sum()) < 2:
             names = listed(dict.fromkeys(self.tree.columns())) or "it"
             raise Invalid(

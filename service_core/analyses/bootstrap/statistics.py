@@ -17,9 +17,9 @@ from ...stats.bootstrap.resampling import Resampler
 from .request import BootstrapRequest
 from .result import BootstrapEstimate
 from .row_values import RowValues
-from .schemes import about_resampling
+from .schemes import about_resampling, scheme_column
 from .statistic import Call, Statistic
-from .subjects import Reading
+from .subjects import Reading, about_undefined
 
 MAX_CELLS = 100_000_000
 _FEWEST_BEYOND = 5
@@ -59,10 +59,12 @@ class Statistics:
                 f"statistics: they need {terms:,} sums, and for {table.height:,} rows the limit is "
                 f"{MAX_CELLS // table.height:,}; send fewer in each request",
             )
+        column = scheme_column(request.resampling, table)
+        drawable = np.ones(table.height, bool) if column is None else column.is_not_null().to_numpy()
         groups: dict[bytes, _Group] = {}
         for at, statistic in enumerate(statistics):
             with concerning(f"statistics.{at}"):
-                rows = statistic.usable_rows(values)
+                rows = statistic.usable_rows(values, drawable)
             groups.setdefault(np.packbits(rows).tobytes(), _Group(rows, {}, values)).members[at] = statistic
         self._groups = list(groups.values())
         self.positions: Integers = np.flatnonzero(np.logical_or.reduce([each.rows for each in self._groups]))
@@ -82,7 +84,10 @@ class Statistics:
         return SideBySide(parts, np.argsort([at for group in self._groups for at in group.members]).tolist())
 
     def read(self, estimates: list[BootstrapEstimate], replicates: Floats, resampler: Resampler) -> Reading:
-        return Reading(estimates, warnings=[*self._about_gaps(resampler), *self._about_extremes()])
+        undefined = about_undefined(estimates, "on these rows it divides by zero, or has no value")
+        return Reading(
+            estimates, warnings=[*self._about_gaps(resampler), *self._about_extremes(), *undefined]
+        )
 
     def _about_gaps(self, resampler: Resampler) -> Iterator[Notice]:
         said = list(about_resampling(self._resampling, resampler))

@@ -1,12 +1,15 @@
 """What a bootstrap is about: some statistics, or a model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from ...arrays import Floats, Integers
+from ...errors import listed
 from ...shapes import Notice
 from ...stats.bootstrap.estimands import Estimand
 from ...stats.bootstrap.resampling import Resampler
+from ...tables.schema import Label
 from .result import AtRow, BootstrapEstimate
 
 
@@ -15,6 +18,16 @@ class Reading:
     estimates: list[BootstrapEstimate]
     at: list[AtRow] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
+    modelled_class: Label | None = None
+
+
+def about_undefined(estimates: Sequence[BootstrapEstimate], reason: str) -> list[Notice]:
+    names = listed(each.name for each in estimates if each.estimate is None)
+    return (
+        [Notice(code="undefined_estimate", message=f"there is no estimate of {names}: {reason}")]
+        if names
+        else []
+    )
 
 
 class Subject(Protocol):

@@ -18,6 +18,7 @@ from ...storage.jobs import Outcome
 from ...storage.store import Store
 from ...tables.schema import find_column
 from ..plan import Plan, Workspace
+from .foreseeing import check_course
 from .preparing import about_rows, prepare
 from .request import MAX_CELLS, CrossValidationRequest, StoredCandidate
 from .resampled import BATCHES, Resampled, course_of
@@ -101,12 +102,7 @@ def plan_cross_validation(request: CrossValidationRequest, store: Store) -> Cros
     stored = {model_id: models.get(store, model_id) for model_id in sorted(named)}
     study, _, _ = prepare(request, _table(store.blobs, dataset.blob), stored, paths=False)
     course = course_of(study)
-    if study.losses[0] == "auc" and course.folds.leaves_one_out:
-        raise Invalid(
-            "invalid_combination",
-            'loss: "auc" compares rows within a fold, so it does not exist where rows are tested singly; use '
-            '"k_fold"',
-        )
+    check_course(course, nested=request.nested)
     rounds = 1 + (course.folds.count if request.nested else 0)
     trials = course.trials()
     size = rounds * work_of(course, trials, rounds)

@@ -15,7 +15,7 @@ from ...shapes import Notice
 from ...stats.selection.folds import Folds
 from ...stats.selection.losses import LOSSES, LossName
 from ...storage.models import StoredModel
-from ...tables.frames import column_type, describe_features, frame_rows
+from ...tables.frames import check_times, describe_features, frame_rows
 from ...tables.schema import find_column
 from ..samples import Sample, choose_features
 from ..sources.artifact import RefittedArtifact
@@ -125,7 +125,8 @@ def about_rows(study: Study, folds: Folds) -> list[Notice]:
             label for label, count in zip(study.labels, counts, strict=True) if count < folds.per_repeat
         ]:
             message = (
-                f"{listed(rare)} have fewer rows than the {folds.per_repeat} folds, so some folds test none"
+                f"some folds test no row of these classes, which have fewer rows than the "
+                f"{folds.per_repeat} folds: {listed(rare)}"
             )
             warnings.append(Notice(code="rare_class", message=message))
     if not folds.forward and (share := _share_with_twins(study, folds)) > _WORTH_A_WARNING:
@@ -163,8 +164,8 @@ def _spelled(scheme: FoldScheme, table: pl.DataFrame, target: str) -> FoldScheme
         name = find_column(scheme.column, table.columns)
         if name == target:
             raise Invalid("invalid_combination", f"{quoted(name)} is the target; name another column")
-        if scheme.scheme == "time" and column_type(table[name]) == "category":
-            raise Invalid("invalid_combination", f"{quoted(name)} holds categories, not dates or numbers")
+        if scheme.scheme == "time":
+            check_times(table[name])
     return scheme.model_copy(update={"column": name})
 
 

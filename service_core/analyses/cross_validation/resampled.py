@@ -33,7 +33,7 @@ class Resampled(Course):
 
     def resample(self, number: int) -> Integers:
         count = len(self.study.sample)
-        return Resampler.of_rows(count, self.study.seed).picks(range(number, number + 1), count)[0]
+        return Resampler.of_rows(count, self.study.seed).picks(range(number, number + 1), count).ravel()
 
     def trials(self) -> list[Trial]:
         numbers, size = range(self.replicates), math.ceil(self.replicates / BATCHES)

@@ -133,23 +133,27 @@ def _interpolates(errors: ResampledErrors | None, perfect: float) -> bool:
     return abs(errors.training - perfect) < _NEARLY_NONE * abs(errors.leave_one_out - perfect)
 
 
+def _named(candidates: Sequence[int]) -> str:
+    return f"candidate{'s' * (len(candidates) > 1)} {listed(candidates)}"
+
+
 def _about_candidates(standings: Standings) -> Iterator[Notice]:
     if failed := sorted(standings.failures):
         message = (
-            f"the candidates {listed(failed)} have no error. The first: "
+            f"there is no error for {_named(failed)}. The first failure: "
             f"{standings.failures[failed[0]].detail}"
         )
         yield Notice(code="candidate_failed", message=message)
     every, perfect = range(len(standings.errors)), float(standings.sign < 0)
     if memorising := [at for at in every if _interpolates(standings.resampled(at), perfect)]:
         message = (
-            f"the candidates {listed(memorising)} all but reproduce the rows that they are fitted to, so "
+            f"the training rows are all but reproduced by {_named(memorising)}, so "
             "`naive` and `point_632` are far too hopeful; go by `point_632_plus`, or use folds"
         )
         yield Notice(code="interpolating_model", message=message)
     if deficient := [at for at, basis in enumerate(standings.bases) if basis and basis.rank_deficient]:
         message = (
-            f"the candidates {listed(deficient)} have columns that are constant, collinear or more than the "
-            "rows. Of the fits that are equally good, the smallest is used; a penalty would choose better"
+            f"the columns of {_named(deficient)}, with those for levels and gaps, are constant, collinear or "
+            "more than the rows. Of equally good fits the smallest is used; a penalty would choose better"
         )
         yield Notice(code="rank_deficient", message=message)

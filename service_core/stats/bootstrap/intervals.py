@@ -89,7 +89,7 @@ class Intervals:
     monte_carlo_errors: dict[Kind, Floats]
     """How far each end would stray with another seed, as a standard deviation."""
     bca_is_cut: bool
-    """Whether an end of BCa lies beyond all the replicates, so that the last one stands in."""
+    """Whether an end of BCa lies beyond all the replicates, and more would reach it: the last is not tied."""
 
     @classmethod
     def of(
@@ -108,12 +108,15 @@ class Intervals:
             known = variance if not np.isnan(pivots).any() else np.nan
             whole = Evidence(estimate, known, acceleration, *np.sort([[values], [pivots]]))
             halves = replace(whole, values=_halves(values), pivots=_halves(pivots))
-            ranks = whole.bca_levels(tails) * (len(values) + 1)
+            (ordered,), ((low, high),) = whole.values, whole.bca_levels(tails) * (len(values) + 1)
             found = {kind: ends(whole, tails)[0] for kind, ends in KINDS.items()}
             return cls(
                 found,
                 {kind: (ends(halves, tails) - found[kind]).std(axis=0) for kind, ends in KINDS.items()},
-                bool(((ranks < 1) | (ranks > len(values))).any()),
+                bool(
+                    (low < 1 and ordered[0] < ordered[1])
+                    or (high > len(values) and ordered[-2] < ordered[-1])
+                ),
             )
 
 
