@@ -19,7 +19,7 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from service_core.predictors.batches import Batch, Summary
-from service_core.predictors.predictor import Served
+from service_core.predictors.served import Served
 from service_core.shapes import Notice
 from service_core.tables.features import Piece, read_features
 from service_core.tables.formats.documents import picked_columns

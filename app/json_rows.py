@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from service_core.errors import Invalid
 from service_core.predictors.answers import Question, Results
-from service_core.predictors.predictor import Served
+from service_core.predictors.served import Served
 from service_core.shapes import invalid_request
 from service_core.tables.schema import Rows
 
@@ -49,25 +49,34 @@ class JsonRequest:
 
     @classmethod
     def parse(cls, body: bytes) -> Self:
-        fields = decode(body, _FIELDS)
-        if (rows := fields.pop("rows", None)) is None:
-            raise Invalid("invalid_request", 'rows is required, as in {"rows": [{"carat": 0.7}]}')
+        asked, rows = split_request(body)
         try:
-            asked = {name: decode(text, name=name) for name, text in fields.items()}
             question = Question.model_validate(asked) if asked else _PLAIN_QUESTION
         except ValidationError as error:
             raise invalid_request(error.errors()) from None
-        return cls(question, decode(rows, _ITEMS, "rows"))
+        return cls(question, rows)
 
     def read(self, served: Served) -> Rows:
         return served.predictor.reader.read(self.decoded())
 
     def decoded(self) -> Iterator[Any]:
-        for index, row in enumerate(self.rows):
-            try:
-                yield ANY_JSON.decode(row)
-            except (ValueError, RecursionError):
-                yield decode(row, name=f"row {index}")
+        return each_decoded(self.rows)
+
+
+def split_request(body: bytes) -> tuple[dict[str, Any], list[msgspec.Raw]]:
+    """Its other fields, and its rows, which are not yet decoded."""
+    fields = decode(body, _FIELDS)
+    if (rows := fields.pop("rows", None)) is None:
+        raise Invalid("invalid_request", 'rows is required, as in {"rows": [{"carat": 0.7}]}')
+    return {name: decode(text, name=name) for name, text in fields.items()}, decode(rows, _ITEMS, "rows")
+
+
+def each_decoded(rows: list[msgspec.Raw]) -> Iterator[Any]:
+    for index, row in enumerate(rows):
+        try:
+            yield ANY_JSON.decode(row)
+        except (ValueError, RecursionError):
+            yield decode(row, name=f"row {index}")
 
 
 def results_as_json(results: Results) -> msgspec.Raw:

@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from service_core.models.upstream.servers import CONNECTIONS
 from service_core.predictors.answers import Answer, Question
-from service_core.predictors.predictor import Served
+from service_core.predictors.served import Served
 from service_core.tables.schema import Rows
 
 from .metrics import Metrics
@@ -76,7 +76,7 @@ class Predicting:
         return await self.run(work, max(count, 1) * served.predictor.row_cost)
 
     def answer_now(self, served: Served, rows: Rows, question: Question) -> Answer:
-        answer = served.predictor.answer(rows, question)
+        answer = served.answer(rows, question)
         self.metrics.rows.labels(served.name).inc(len(rows))
         for warning in answer.warnings:
             self.metrics.warnings.labels(served.name, warning.code).inc()

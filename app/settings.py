@@ -62,6 +62,10 @@ class Settings:
     ] = 0
     job_seconds: Annotated[float, _flag("job-seconds", "How long a job may compute.", min=0.1)] = 3600
     job_memory_mb: Annotated[int, _flag("job-memory-mb", "Memory for each fit's process.", min=256)] = 8192
+    feedback_days: Annotated[
+        float,
+        _flag("feedback-days", "How long the scores and ids of feedback are kept.", min=1e-6, max=36500),
+    ] = 90
     log_level: Annotated[
         Literal["info", "warning", "error"], _flag("log-level", "At info, each request is logged.")
     ] = "info"

@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import JsonValue
 
 from service_core.models.upstream.forms import natural_datatype
-from service_core.predictors.predictor import Served
+from service_core.predictors.served import Served
 from service_core.shapes import Told
 
 from ..bodies import DirectRoute
@@ -45,7 +45,7 @@ class InferenceResponse(Told):
     model_name: str
     model_version: str
     parameters: dict[str, JsonValue]
-    """The confidence, the fields of the guarantee, and the warnings as JSON text."""
+    """The confidence, the fields of the guarantee, the warnings as JSON text, and any `state`."""
     outputs: list[OutputTensor]
 
 

@@ -2,13 +2,14 @@
 
 import math
 from importlib.metadata import version as package_version
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from service_core.errors import NotFound, Problem
 from service_core.predictors.answers import Answer
-from service_core.predictors.predictor import Served
+from service_core.predictors.served import Served
 
 from ..bodies import DirectRoute
 from ..json_rows import encode, results_as_json
@@ -47,9 +48,13 @@ async def invocations(request: Request) -> Response:
         asked = await parse_body(request, predicting, lambda body: parse(body, query))
 
     def write(served: Served, answer: Answer) -> Response:
-        told = {"predictor": served.name, "version": served.version, "confidence": asked.question.confidence}
-        told |= vars(answer) | {"predictions": results_as_json(answer.results)}
-        del told["results"]
+        told: dict[str, Any] = {
+            "predictor": served.name,
+            "version": served.version,
+            "confidence": asked.question.confidence,
+        }
+        told |= {name: value for name, value in vars(answer).items() if value is not None}
+        told["predictions"] = results_as_json(told.pop("results"))
         return Response(encode(told), media_type="application/json")
 
     return await predicting.answer(name, asked.question, asked.count, asked.read, write)

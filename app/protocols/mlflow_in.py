@@ -15,7 +15,7 @@ import msgspec
 from service_core.errors import Invalid, listed, quoted
 from service_core.models.upstream.lax_json import nan_as_null, pieces
 from service_core.predictors.answers import Question
-from service_core.predictors.predictor import Served
+from service_core.predictors.served import Served
 from service_core.tables.cells import MISSING_WORDS
 from service_core.tables.schema import Rows
 

@@ -10,7 +10,7 @@ from service_core.errors import Invalid, listed, quoted
 from service_core.models.upstream.lax_json import nan_as_null
 from service_core.models.upstream.tensors import Tensor
 from service_core.predictors.answers import Question
-from service_core.predictors.predictor import Served
+from service_core.predictors.served import Served
 from service_core.tables.schema import Rows
 
 from ..bodies import decode

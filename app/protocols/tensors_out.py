@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from service_core.errors import Invalid, quoted, suggestion
 from service_core.models.upstream.tensors import as_binary, datatype_of
 from service_core.predictors.answers import Answer
-from service_core.predictors.predictor import Served
+from service_core.predictors.served import Served
 
 from ..json_rows import encode
 from .tensors_in import HEADER_LENGTH, Inference, Wanted
@@ -82,7 +82,12 @@ def respond(asked: Inference, served: Served, answer: Answer) -> Response:
 
 def _parameters(asked: Inference, answer: Answer) -> dict[str, Any]:
     """The protocol allows text, numbers and booleans here, so anything else is JSON text."""
-    told = {"confidence": asked.question.confidence, **vars(answer.guarantee), "warnings": answer.warnings}
+    told = {
+        "confidence": asked.question.confidence,
+        **vars(answer.guarantee),
+        "warnings": answer.warnings,
+        "state": answer.state,
+    }
     return {
         name: value if isinstance(value, str | int | float) else encode(value).decode()
         for name, value in told.items()

@@ -9,8 +9,8 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict
 
 from service_core.errors import Conflict, NotFound, TooLarge, UpstreamFailed, UpstreamSlow
-from service_core.predictors.answers import Answer, AssuredGuarantee, Guarantee, Question
-from service_core.predictors.predictor import Served
+from service_core.predictors.answers import Answer, AssuredGuarantee, Guarantee, Question, State
+from service_core.predictors.served import Served
 from service_core.shapes import Notice, Told
 from service_core.tables.options import FileFormat
 from service_core.tables.schema import Label
@@ -79,6 +79,8 @@ class Prediction(Told):
     guarantee: AssuredGuarantee | Guarantee
     results: list[IntervalResult] | list[SetResult]
     warnings: list[Notice]
+    state: State = None
+    """Only from an adaptive predictor. Send it back with the feedback on these rows."""
 
 
 _INPUTS: dict[str, Any] = {
@@ -130,6 +132,8 @@ async def predict(request: Request) -> Response:
             "results": results_as_json(answer.results),
             "warnings": answer.warnings,
         }
+        if answer.state:
+            prediction["state"] = answer.state
         return Response(encode(prediction), media_type="application/json")
 
     name = request.path_params["name"]

@@ -26,6 +26,7 @@ Share = Annotated[
 
 
 Side = Literal["both", "lower", "upper"]
+USUAL_CONFIDENCES = (0.8, 0.9, 0.95, 0.99)
 _MOST_POINTS = 200
 
 
@@ -46,14 +47,15 @@ class Question(Asked):
     """For classes: adds each label's conformal p-value."""
 
 
-Scope = Literal["marginal", "per_group", "per_class", "none"]
+Scope = Literal["marginal", "per_group", "per_class", "long_run", "none"]
 
 
 class Guarantee(Told):
     coverage: float | None
     """The probability, as proved, that a result holds the true value. Null where nothing is proved."""
     scope: Scope
-    """Over which rows that is an average: all, each group's, or each class's. It never holds for each row."""
+    """Over which rows that is an average: all, each group's, each class's, or all that come in time. It never
+    holds for each row."""
     assumes: str
 
 
@@ -61,6 +63,8 @@ class AssuredGuarantee(Guarantee):
     assurance: float
     """The chance, over the draw of the calibration rows, that the true coverage is at least `coverage`."""
 
+
+State = Annotated[str | None, Field(exclude_if=lambda state: state is None)]
 
 # One entry for each row: an array of numbers, or a list of any JSON values.
 Results = dict[str, NDArray[Any] | list[Any]]
@@ -72,3 +76,5 @@ class Answer:
     results: Results
     """By column, such as `prediction`, `lower` and `upper`. An unbounded end is infinite."""
     warnings: list[Notice]
+    state: str | None = None
+    """Names an adaptive predictor's thresholds, for the feedback on these rows."""

@@ -14,8 +14,8 @@ from ..tables.cautions import Tally, counting_from
 from ..tables.features import Piece
 from ..tables.frames import finite_or_null
 from ..tables.schema import Rows
-from .answers import Answer, AssuredGuarantee, Guarantee, Question
-from .predictor import Served
+from .answers import Answer, AssuredGuarantee, Guarantee, Question, State
+from .served import Served
 
 _PIECE_MICROSECONDS = 100_000
 _FEWEST_ROWS = 1024
@@ -30,6 +30,7 @@ class Summary(Told):
     guarantee: AssuredGuarantee | Guarantee
     rows: int
     warnings: list[Notice]
+    state: State = None
 
 
 class Batch:
@@ -66,6 +67,7 @@ class Batch:
             guarantee=min(self._guarantees, key=lambda guarantee: guarantee.coverage or 0),
             rows=self._rows,
             warnings=self._tally.notices(),
+            state=self._served.cut_for(self._question).state,
         )
 
 

@@ -5,7 +5,8 @@ import zipfile
 
 from ..errors import Invalid, NotFound, quoted
 from ..models.upstream.servers import Upstreams
-from .predictor import Predictor, Served
+from .predictor import Predictor
+from .served import Served
 
 
 def stamped(bundle: bytes, name: str, version: int) -> bytes:

@@ -1,5 +1,6 @@
 """A calibration: held-out scores, and the scheme by which they answer for new rows."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
@@ -17,7 +18,7 @@ from ..stats.conformal.rank import Demand, cross_coverage, scores_needed
 from ..stats.conformal.runs import Runs, in_runs
 from ..tables.cautions import Caution
 from ..tables.schema import Feature, Rows
-from .answers import AssuredGuarantee, Guarantee, Scope, Share, Side
+from .answers import USUAL_CONFIDENCES, AssuredGuarantee, Guarantee, Scope, Share, Side
 from .groups import PREDICTION, Groups
 from .intervals import Intervals, Limits
 from .observed import Observed
@@ -42,6 +43,20 @@ class Scheme(Part):
     assurance: Share | None = None
     drawn: Draw = "rows"
     """The calibration rows: a sample of rows, one row each from a sample of groups, or the latest."""
+    confidence: Share = 0.9
+    """The one at which feedback is summed up."""
+    tracked: tuple[Share, ...] = ()
+    """The confidences whose thresholds follow the feedback, ascending. None do unless it is adaptive."""
+
+    @property
+    def watched(self) -> tuple[float, ...]:
+        """The confidences at which feedback is judged."""
+        return self.tracked or tuple(sorted({*USUAL_CONFIDENCES, self.confidence}))
+
+    @property
+    def alarm_column(self) -> int:
+        """The scores that the drift alarm ranks: those that set the upper end, or the set."""
+        return self.rule.columns("both")[1] or 0
 
     @property
     def per_class(self) -> bool:
@@ -67,10 +82,13 @@ class Scheme(Part):
         strata, members = np.broadcast_arrays(
             targets if self.per_class else observed.strata, members, targets
         )[:2]
+        return self.with_scores(self.rule.scores(observed, targets), strata, members)
+
+    def with_scores(self, columns: Sequence[Floats], strata: Integers, members: Integers) -> "Calibration":
         return Calibration(
             **{name: getattr(self, name) for name in Scheme.model_fields},
             runs=Runs.of(strata, members, self.stratum_count),
-            scores=tuple(in_runs(scores, strata, members) for scores in self.rule.scores(observed, targets)),
+            scores=tuple(in_runs(scores, strata, members) for scores in columns),
         )
 
 
@@ -84,6 +102,8 @@ class Cut:
     guarantee: Guarantee
     unbounded: Booleans | None
     """The strata that have too few scores; None if there are none."""
+    warnings: tuple[Notice, ...] = ()
+    state: str | None = None
 
 
 class Calibration(Scheme):
@@ -95,11 +115,17 @@ class Calibration(Scheme):
         require(len(self.scores) == self.rule.score_columns, "the scores do not fit the task")
         require(len(self.runs.counts) == self.stratum_count, "the scores do not fit the groups")
         require(self.count, "there are no scores")
+        require(self.watched == tuple(sorted({*self.watched, self.confidence, 0.9})), "a confidence is amiss")
         return self
 
     @property
     def count(self) -> int:
         return int(self.runs.starts[-1])
+
+    @property
+    def seed(self) -> int:
+        """For draws that must differ between calibrations, and be the same in every process."""
+        return zlib.crc32(self.scores[0][:: max(self.count // 1000, 1)].tobytes(), self.count)
 
     def cut(self, confidence: float, side: Side = "both") -> Cut:
         whole, tails = Demand.of(confidence, self.assurance), self.rule.tails(side)
@@ -120,7 +146,7 @@ class Calibration(Scheme):
             labels = listed(self.rule.labels[stratum] for stratum in strata)
             fault, consequence = f"in each class, and {labels} have fewer", "every set holds them"
         elif self.groups:
-            phrase = self.groups.phrase(strata[0], self._grouped(features))
+            phrase = self.groups.phrase(strata[0], self.grouped(features))
             others = f", as have {len(strata) - 1:,} more groups" if len(strata) > 1 else ""
             fault = f"in each group, and {phrase} has only {counts[strata[0]]:,}{others}"
         else:
@@ -146,13 +172,13 @@ class Calibration(Scheme):
         warnings = self.shortfalls(demand, np.unique(strata[rows[~unseen]]).tolist(), features)
         if unseen.any():
             fault = f"no calibration row was in this group, so {self.rule.when_unbounded}"
-            name = self._grouped(features).name
+            name = self.grouped(features).name
             warnings.append(
                 Caution("unseen_group", name, int(rows[unseen][0]), fault, int(unseen.sum())).notice()
             )
         return warnings
 
-    def _grouped(self, features: Sequence[Feature]) -> Feature:
+    def grouped(self, features: Sequence[Feature]) -> Feature:
         return PREDICTION if not self.groups or self.groups.column is None else features[self.groups.column]
 
     def _guarantee(self, demand: Demand, tails: int) -> Guarantee:

@@ -6,13 +6,11 @@ from pydantic import JsonValue
 
 from ..shapes import Told
 from ..tables.schema import Feature, Label
-from .answers import AssuredGuarantee, Guarantee
-from .calibration import Calibration
-from .predictor import Served
+from .answers import USUAL_CONFIDENCES, AssuredGuarantee, Guarantee, Question
+from .predictor import Recalibration
 from .report import Report
+from .served import Served
 from .sets import Sets
-
-USUAL_CONFIDENCES = (0.8, 0.9, 0.95, 0.99)
 
 
 class Description(Told):
@@ -30,11 +28,15 @@ class Description(Told):
     calibration_rows: int
     quantiles: dict[str, float | None]
     """The threshold on the score at the usual confidences; null where there is none, or more than one."""
+    adaptive: bool
+    """Whether the thresholds follow feedback. If so, `quantiles` has them now, at the confidences served."""
     compiled: bool
     why_not_compiled: str | None
     request: dict[str, JsonValue]
     """The calibration request that repeats this version."""
     data_hashes: dict[str, str]
+    recalibrated_from: Recalibration | None
+    """If set, `request` repeats the models alone, and there is no report."""
     report: Report | None
     versions: list[int]
     """Every version under this name."""
@@ -42,7 +44,7 @@ class Description(Told):
     @classmethod
     def of(cls, served: Served, versions: list[int]) -> Self:
         predictor, calibration = served.predictor, served.predictor.calibration
-        rule = calibration.rule
+        rule, levels = calibration.rule, calibration.tracked if served.adapts else USUAL_CONFIDENCES
         return cls(
             name=served.name,
             version=served.version,
@@ -52,20 +54,23 @@ class Description(Told):
             features=predictor.features,
             method=calibration.method,
             score=rule.score,
-            guarantee=predictor.cut(0.9, "both").guarantee,
+            guarantee=served.cut_for(Question()).guarantee,
             calibration_rows=calibration.count,
-            quantiles={str(level): _threshold(calibration, level) for level in USUAL_CONFIDENCES},
+            quantiles={str(level): _threshold(served, level) for level in levels},
+            adaptive=served.adapts,
             compiled=predictor.compiled,
             why_not_compiled=predictor.committee.why_not_compiled,
             request=predictor.origin.request,
             data_hashes=predictor.origin.data_hashes,
+            recalibrated_from=predictor.origin.recalibrated_from,
             report=predictor.report,
             versions=versions,
         )
 
 
-def _threshold(calibration: Calibration, confidence: float) -> float | None:
+def _threshold(served: Served, confidence: float) -> float | None:
+    calibration = served.predictor.calibration
     if calibration.method != "split" or calibration.stratum_count > 1 or calibration.rule.tails("both") > 1:
         return None
-    _, limit = calibration.cut(confidence).limits
+    _, limit = served.cut_for(Question(confidence=confidence)).limits
     return float(limit.thresholds[0]) if limit else None

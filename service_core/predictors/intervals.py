@@ -71,14 +71,17 @@ class Intervals(Part):
     def tails(self, side: Side) -> int:
         return INTERVAL_SCORES[self.score].tails if side == "both" else 1
 
+    def columns(self, side: Side) -> tuple[int | None, int | None]:
+        """Which scores limit the lower end, and which the upper."""
+        if side == "both" and self.tails(side) == 1:
+            return _OUTSIDE, _OUTSIDE
+        return None if side == "upper" else _BELOW, None if side == "lower" else _ABOVE
+
     def limits(self, runs: Runs, scores: Sequence[Floats], demand: Demand, side: Side) -> Limits:
         """`demand` is for each tail that has a limit of its own."""
-        if side == "both" and self.tails(side) == 1:
-            return (limit := runs.limit(scores[_OUTSIDE], demand)), limit
-        return (
-            None if side == "upper" else runs.limit(scores[_BELOW], demand),
-            None if side == "lower" else runs.limit(scores[_ABOVE], demand),
-        )
+        lower, upper = self.columns(side)
+        limits = {each: runs.limit(scores[each], demand) for each in {lower, upper} if each is not None}
+        return None if lower is None else limits[lower], None if upper is None else limits[upper]
 
     def results(self, observed: Observed, limits: Limits, question: Question) -> Results:
         prediction, lower, upper = self._ends(observed, limits)
@@ -113,10 +116,10 @@ class Intervals(Part):
     def _ends(self, observed: Observed, limits: Limits) -> tuple[Floats, Floats, Floats]:
         band, point = self._band(observed.outputs), over_members(observed.outputs[..., 0])
         lower, upper = (_end(band, observed.strata, limit, side) for side, limit in enumerate(limits))
-        # A negative correction, or members that disagree, can leave the point out or cross the ends.
+        # A negative correction, members that disagree, or ends that adapt can leave the point out or cross.
         if limits[0] is limits[1] and (self.score == "quantile" or observed.outputs.shape[1] > 1):
             lower, upper = np.minimum(lower, point), np.maximum(upper, point)
-        elif limits[0] and limits[1] and observed.outputs.shape[1] > 1:
+        elif limits[0] and limits[1] and limits[0] is not limits[1]:
             lower, upper = np.minimum(lower, upper), np.maximum(lower, upper)
         point, lower, upper = map(self._untransformed, (point, lower, upper))
         if self.warp:
@@ -139,7 +142,7 @@ class Intervals(Part):
         counts = runs.counts[own]
         above = counts - runs.count_below(scores[_ABOVE], np.nextafter(reached, np.inf), own)
         chances = np.where(counts > 0, above / (counts + 1), np.nan)
-        least, most = self._bounds
+        least, most = self.bounds
         # What a transform cannot take lies below every target.
         certain = (values < least) | ~np.isfinite(self.transformed(values))
         return np.where(certain, 1, np.where(values >= most, 0, chances))
@@ -177,10 +180,10 @@ class Intervals(Part):
         return self._bounded(self._untransformed(values))
 
     def _bounded(self, values: Floats) -> Floats:
-        return values if self.least is None and self.most is None else values.clip(*self._bounds)
+        return values if self.least is None and self.most is None else values.clip(*self.bounds)
 
     @property
-    def _bounds(self) -> tuple[float, float]:
+    def bounds(self) -> tuple[float, float]:
         return -math.inf if self.least is None else self.least, math.inf if self.most is None else self.most
 
 

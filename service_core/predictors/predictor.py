@@ -1,7 +1,6 @@
 """A predictor version: the immutable bundle of features, models and calibration."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Literal, Self
@@ -16,8 +15,10 @@ from ..models.upstream.servers import Upstream, Upstreams
 from ..parts import Part, unpack
 from ..shapes import Notice
 from ..stats.conformal.runs import Strata
+from ..stats.drift.ranking import Ladder
 from ..tables.rows import RowReader
 from ..tables.schema import Feature, Rows
+from .adapting import Adapting
 from .answers import Answer, Question, Results, Side
 from .calibration import Calibration, Cut
 from .intervals import quantile_demand
@@ -30,6 +31,12 @@ _BLOCK_CELLS = 2**17
 _MICROSECONDS_PER_CELL = 0.02
 
 
+class Recalibration(Part):
+    version: int
+    """The version whose models these are, and whose feedback gave the scores."""
+    rows: int
+
+
 class Origin(Part):
     """What repeats this predictor."""
 
@@ -37,6 +44,7 @@ class Origin(Part):
     """The calibration request, with its defaults and its seed filled in."""
     data_hashes: dict[str, str]
     """The SHA-256 of each dataset's stored Parquet file, by its field in the request."""
+    recalibrated_from: Recalibration | None = None
 
 
 class Predictor(Part):
@@ -59,6 +67,7 @@ class Predictor(Part):
         require(
             not isinstance(rule, Sets) or len(rule.last_codes) == width, "the draws do not fit the features"
         )
+        require(not calibration.tracked or committee.size == 1, "only one model can adapt")
         for scores in calibration.scores:
             calibration.runs.check(scores, committee.size)
         return self
@@ -92,6 +101,16 @@ class Predictor(Part):
         return lru_cache(maxsize=64)(self.calibration.cut)
 
     @cached_property
+    def adapting(self) -> Adapting:
+        return Adapting(self.calibration)
+
+    @cached_property
+    def ladder(self) -> Ladder:
+        calibration = self.calibration
+        generator = np.random.default_rng(calibration.seed)
+        return Ladder.of(calibration.scores[calibration.alarm_column], calibration.runs.counts, generator)
+
+    @cached_property
     def _cells(self) -> int:
         """How many numbers are worked through for a row."""
         rule = self.calibration.rule
@@ -110,7 +129,8 @@ class Predictor(Part):
         """A result that shows the columns and their types, without asking the models."""
         outputs = np.full((1, self.committee.size, width := self.committee.outputs), 1 / width)
         observed = self.calibration.observe(Rows(np.zeros((1, len(self.features))), {}), outputs)
-        return self._results(observed, question or Question())
+        question = question or Question()
+        return self._results(observed, question, self.cut(question.confidence, question.side))
 
     def observe(self, rows: Rows, cells: int = 1) -> Iterator[Observed]:
         """Ask the models, a block of rows at a time. `cells` is how many numbers each output will become."""
@@ -122,27 +142,38 @@ class Predictor(Part):
             calibration.rule.check(outputs, range(start, count), compiled=self.compiled)
             yield calibration.observe(block, outputs)
 
-    def answer(self, rows: Rows, question: Question) -> Answer:
-        """The one way from rows to results. A row's result does not depend on the rows beside it."""
+    def answer(self, rows: Rows, question: Question, cut: Cut | None = None) -> Answer:
+        """The one way from rows to results. A row's result does not depend on the rows beside it.
+
+        `cut` is what feedback has made of the calibration's own.
+        """
+        cut = cut or self.cut(question.confidence, question.side)
         blocks, strata = [], []
         for observed in self.observe(rows, len(question.exceeds) or 1):
-            blocks.append(self._results(observed, question))
+            blocks.append(self._results(observed, question, cut))
             strata.append(observed.strata)
-        warnings = self._unbounded(strata, question) + self.reader.cautions(rows)
-        return Answer(self.cut(question.confidence, question.side).guarantee, _joined(blocks), warnings)
+        warnings = [*cut.warnings, *self._unbounded(strata, question, cut), *self.reader.cautions(rows)]
+        return Answer(cut.guarantee, _joined(blocks), warnings, cut.state)
 
-    def _results(self, observed: Observed, question: Question) -> Results:
+    def shortfalls(self) -> list[Notice]:
+        """The warning about strata that have too few scores for the calibration's own confidence."""
         calibration = self.calibration
-        results = calibration.rule.results(
-            observed, self.cut(question.confidence, question.side).limits, question
+        if calibration.tracked or (cut := calibration.cut(calibration.confidence)).unbounded is None:
+            return []
+        exists = (calibration.runs.counts > 0) | calibration.per_class
+        return calibration.shortfalls(
+            cut.demand, np.flatnonzero(cut.unbounded & exists).tolist(), self.features
         )
+
+    def _results(self, observed: Observed, question: Question, cut: Cut) -> Results:
+        calibration = self.calibration
+        results = calibration.rule.results(observed, cut.limits, question)
         if question.quantiles or question.exceeds or question.p_values:
             results |= calibration.rule.extras(observed, calibration.runs, calibration.scores, question)
         return results
 
-    def _unbounded(self, blocks: list[Strata], question: Question) -> list[Notice]:
+    def _unbounded(self, blocks: list[Strata], question: Question, cut: Cut) -> list[Notice]:
         """The warnings for the interval or set; or else for the most extreme quantile."""
-        cut = self.cut(question.confidence, question.side)
         needs = [(cut.demand, cut.unbounded)]
         if question.quantiles:
             extreme = max(map(quantile_demand, question.quantiles), key=lambda demand: demand.confidence)
@@ -153,15 +184,6 @@ class Predictor(Part):
                 if warnings := self.calibration.cautions(demand, unbounded, strata, self.features):
                     return warnings
         return []
-
-
-@dataclass(frozen=True)
-class Served:
-    """A predictor under the name and number that it answers to."""
-
-    name: str
-    version: int
-    predictor: Predictor
 
 
 def _joined(blocks: list[Results]) -> Results:

@@ -65,6 +65,9 @@ class Sets(Part):
             )
         return 1
 
+    def columns(self, side: Side) -> tuple[int | None, int | None]:
+        return None, 0
+
     def limits(self, runs: Runs, scores: Sequence[Floats], demand: Demand, side: Side) -> Limits:
         return None, runs.limit(scores[0], demand)
 

@@ -100,6 +100,46 @@ versions = sa.Table(
     sa.Column("target", sa.Text, nullable=False),
 )
 
+# A version's running state. Feedback locks this row before it reads anything.
+watches = sa.Table(
+    "watches",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("bundle", sa.Text, nullable=False, index=True, unique=True),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("state", sa.LargeBinary),
+    sa.ForeignKeyConstraint(["name", "version"], ["versions.name", "versions.version"], ondelete="CASCADE"),
+)
+
+# One record for each batch. `replaced` has the adaptive thresholds that were served until it came.
+feedback = sa.Table(
+    "feedback",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("revision", sa.BigInteger, primary_key=True),
+    sa.Column("received_at", Moment, nullable=False, index=True),
+    sa.Column("replaced", sa.LargeBinary),
+    sa.Column("scored", sa.LargeBinary, nullable=False),
+    sa.ForeignKeyConstraint(["name", "version"], ["watches.name", "watches.version"], ondelete="CASCADE"),
+)
+
+feedback_ids = sa.Table(
+    "feedback_ids",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("id", sa.LargeBinary, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.ForeignKeyConstraint(
+        ["name", "version", "revision"],
+        ["feedback.name", "feedback.version", "feedback.revision"],
+        ondelete="CASCADE",
+    ),
+    sa.Index("ix_feedback_ids_batch", "name", "version", "revision"),
+)
+
 workers = sa.Table(
     "workers",
     metadata,

@@ -1,26 +1,27 @@
 """Predictors held in memory, so that a prediction touches neither database nor disk."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from cachetools import LRUCache
+from cachetools import Cache, LRUCache
 
 from ..errors import NotFound
 from ..models.upstream.servers import Upstreams
-from ..predictors.predictor import Predictor, Served
-from . import versions
+from ..predictors.predictor import Predictor
+from ..predictors.served import Served, Standing
+from . import versions, watches
 from .store import Store
 from .versions import Version
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Loaded:
-    predictor: Predictor
+    served: Served
     size: int
 
 
 class Shelf:
-    """Bundles never change, so only what a name points to can go stale: `refresh` reads that again."""
+    """Bundles never change. What a name points to, and a version's standing, can: `refresh` reads those."""
 
     def __init__(self, store: Store, max_bytes: int, upstreams: Upstreams) -> None:
         self._store = store
@@ -41,7 +42,16 @@ class Shelf:
         """The predictor as the database has it now."""
         with self._pointing:
             version = self._pointers[name, number] = versions.get(self._store, name, number)
-        return self._held(version) or self._load(version)
+        if not (served := self._held(version)):
+            return self._load(version)
+        self._catch_up([version.blob])
+        return self._held(version) or served
+
+    def advance(self, standing: Standing) -> None:
+        """Serve by this standing, unless a later one has overtaken it."""
+        with self._bundles_lock:
+            if (loaded := self._bundles.get(standing.bundle)) and standing.revision > loaded.served.revision:
+                loaded.served = replace(loaded.served, standing=standing)
 
     def numbers(self, name: str) -> list[int]:
         return [found.version for found in versions.history(self._store, name)]
@@ -51,7 +61,7 @@ class Shelf:
         versions.current(self._store, 1, None)
 
     def refresh(self) -> None:
-        """Follow new versions, changes of the current one, and deletions."""
+        """Follow new versions, changes of the current one, deletions, and feedback that others took."""
         with self._pointing:
             for pointer in list(self._pointers):
                 try:
@@ -61,11 +71,24 @@ class Shelf:
             with self._bundles_lock:
                 for blob in set(self._bundles) - {version.blob for version in self._pointers.values()}:
                     del self._bundles[blob]
+                blobs = list(self._bundles)
+        self._catch_up(blobs)
+
+    def _catch_up(self, blobs: list[str]) -> None:
+        with self._bundles_lock:
+            # `Cache`'s own lookup does not count as a use.
+            held = {
+                blob: Cache.__getitem__(self._bundles, blob).served.revision
+                for blob in blobs
+                if blob in self._bundles
+            }
+        for standing in watches.newer(self._store, held) if held else ():
+            self.advance(standing)
 
     def _held(self, version: Version) -> Served | None:
         with self._bundles_lock:
             loaded = self._bundles.get(version.blob)
-        return Served(version.name, version.version, loaded.predictor) if loaded else None
+        return loaded.served if loaded else None
 
     def _load(self, version: Version) -> Served:
         # One at a time, so that a burst of first requests loads a bundle once.
@@ -74,6 +97,9 @@ class Shelf:
                 return served
             bundle = self._store.blobs.get(version.blob)
             predictor = Predictor.load(bundle, self._upstreams)
+            # Before it is on the shelf, so that no answer claims a guarantee that an alarm has withdrawn.
+            (standing,) = watches.newer(self._store, {version.blob: 0}) or [Standing(bundle=version.blob)]
+            served = Served(version.name, version.version, predictor, standing)
             with self._bundles_lock:
-                self._bundles[version.blob] = _Loaded(predictor, len(bundle))
-        return Served(version.name, version.version, predictor)
+                self._bundles[version.blob] = _Loaded(served, len(bundle))
+        return served

@@ -10,7 +10,7 @@ from ..errors import Conflict, NotFound, listed, quoted, suggestion
 from ..predictors.predictor import Predictor
 from ..shapes import Told
 from .blobs import folder_of
-from .layout import new_id, now, predictors, versions
+from .layout import new_id, now, predictors, versions, watches
 from .store import Store
 
 _IS_CURRENT = (versions.c.name == predictors.c.name) & (versions.c.version == predictors.c.current)
@@ -49,6 +49,9 @@ class NewVersion(BaseModel):
             number = 1
             connection.execute(predictors.insert().values(name=self.name, latest=number, current=number))
         connection.execute(versions.insert().values(**self.model_dump(), version=number, created_at=now()))
+        connection.execute(
+            watches.insert().values(name=self.name, version=number, bundle=self.blob, revision=0)
+        )
         return int(number)
 
 
@@ -86,7 +89,7 @@ def make_current(store: Store, name: str, number: int) -> None:
 
 
 def delete(store: Store, name: str, number: int | None = None) -> None:
-    """Delete one version that is not current, or else the predictor with all its versions."""
+    """Delete one version that is not current, or else all of the predictor. Feedback goes too."""
     doomed = versions.delete().where(versions.c.name == name).returning(versions.c.blob)
     with store.writing() as connection:
         if _find(connection, name, number) == _find(connection, name, None) and number is not None:

@@ -111,7 +111,7 @@ def test_a_spread_is_learned_beside_a_stored_model(service, ridge, score):
     [
         ({"model": GUESS}, {"side": "upper", "quantiles": [0.001, 0.5], "exceeds": [25]}),
         ({"model": SHARES, "score": "aps"}, {"p_values": True}),
-        ({"model": GUESS, "time_column": "x"}, {"side": "lower"}),
+        ({"model": GUESS, "time_column": "x", "adaptive": False}, {"side": "lower"}),
     ],
 )
 def test_every_way_in_gives_the_same_answer(service, request_, question):

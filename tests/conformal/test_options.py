@@ -70,7 +70,7 @@ def test_bins_cover_each_fifth_and_no_calibration_row_chooses_them(group_by, mod
 def test_time_column_calibrates_on_the_latest_rows_and_promises_nothing():
     days = np.random.default_rng(0).permutation(400) // 8
     table = TABLE.select("x", "y").with_columns(day=np.datetime64("2024-01-01", "us") + days.astype("m8[D]"))
-    made = calibrate(table, model=LINEAR, time_column="day")
+    made = calibrate(table, model=LINEAR, time_column="day", adaptive=False)
     assert_array_equal(made.work.split.calibration.positions, np.flatnonzero(days >= 37))
     assert [feature.name for feature in made.predictor.features] == ["x"]
     guarantee = made.answer(table).guarantee

@@ -19,12 +19,14 @@ _SPLIT_ONLY = {
     "calibration_dataset": "every row both trains and calibrates",
     "time_column": "its models would be trained on the future of the rows that they are scored on",
     "assurance": "the spread of its true coverage is not known",
+    "adaptive": "there is no one threshold to move",
 }
 _METHOD_OPTIONS = {"folds": ("cv_plus", "cross_conformal"), "replicates": ("jackknife_after_bootstrap",)}
 _EXCLUSIVE = {
     ("calibration_fraction", "calibration_dataset"): "each says which rows calibrate",
     ("split_by", "time_column"): "a group's rows may lie on both sides of any date",
     ("assurance", "time_column"): "rows in time order are not a random draw",
+    ("assurance", "adaptive"): "feedback moves the thresholds away from those that were assured",
 }
 
 
@@ -34,7 +36,7 @@ def settled_score(request: CalibrationRequest, source: Source, task: Task, rows:
     plain = _SCORES[task][0]
     if source.learns:
         return request.score or ("auto" if isinstance(source, FromSearch) else plain)
-    if request.score not in (None, "auto"):
+    if request.score not in (None, "auto") or request.uses_every_row:
         return request.score or plain
     # Beside a calibration dataset, the other may be the model's own training rows, where it errs too little.
     can_learn = rows >= _FEWEST_ROWS_TO_SHARE and bool(request.score or not request.calibration_dataset)

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...arrays import Floats, Integers
 from ...errors import concerning, quoted
+from ...predictors.answers import USUAL_CONFIDENCES
 from ...predictors.calibration import Calibration
-from ...predictors.description import USUAL_CONFIDENCES
 from ...predictors.intervals import Intervals
 from ...predictors.observed import Observed, Verdicts
 from ...predictors.predictor import Predictor
@@ -67,7 +67,7 @@ def judge(
         slices=slices,
     )
     drift = _drift(verdicts[request.confidence], request.confidence, luck) if luck else []
-    return report, _too_small(predictor, request.confidence) + drift + warnings
+    return report, predictor.shortfalls() + drift + warnings
 
 
 def _parts(count: int, seed: int) -> list[Integers]:
@@ -183,13 +183,3 @@ def _drift(verdicts: Verdicts, confidence: float, count: int) -> list[Notice]:
         "will be asked about"
     )
     return [Notice(code="drifted", message=message)]
-
-
-def _too_small(predictor: Predictor, confidence: float) -> list[Notice]:
-    calibration = predictor.calibration
-    if (cut := calibration.cut(confidence)).unbounded is None:
-        return []
-    exists = (calibration.runs.counts > 0) | calibration.per_class
-    return calibration.shortfalls(
-        cut.demand, np.flatnonzero(cut.unbounded & exists).tolist(), predictor.features
-    )

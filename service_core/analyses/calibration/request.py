@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator,
 from ...errors import quoted
 from ...models.choices import Auto, ModelChoice, Predictions
 from ...models.recipes import Recipe, Task
-from ...predictors.answers import Share
+from ...predictors.answers import USUAL_CONFIDENCES, Share
 from ...predictors.calibration import Method
 from ...shapes import Asked
 from ...stats.conformal.interval_scores import IntervalScoreName
@@ -87,6 +87,11 @@ class Raps(Asked):
     free_labels: Annotated[int, Field(ge=0, le=2000)] = 2
 
 
+class Adaptive(Asked):
+    confidences: Annotated[tuple[Share, ...], Field(min_length=1, max_length=10)] = USUAL_CONFIDENCES
+    """Those to track, beside 0.9 and the calibration's `confidence`. No other can be asked for."""
+
+
 def _pair_as_bounds(given: Any) -> Any:
     return (
         dict(zip(("lower", "upper"), given, strict=True))
@@ -98,6 +103,10 @@ def _pair_as_bounds(given: Any) -> Any:
 GroupBy = Annotated[
     Annotated[str, Tag("(column)")] | Annotated[Bins, Tag("(bins)")],
     Discriminator(lambda given: "(bins)" if isinstance(given, dict | Bins) else "(column)"),
+]
+LooseAdaptive = Annotated[
+    Annotated[bool, Tag("(switch)")] | Annotated[Adaptive, Tag("(options)")],
+    Discriminator(lambda given: "(options)" if isinstance(given, dict | Adaptive) else "(switch)"),
 ]
 LooseBounds = Annotated[
     Bounds,
@@ -159,6 +168,8 @@ class CalibrationRequest(Asked):
     """A column, such as the patient, whose rows belong together and never stand on both sides."""
     time_column: str | None = None
     """Train on the earlier rows, and calibrate on the latest."""
+    adaptive: LooseAdaptive | None = None
+    """Let feedback move the thresholds, for coverage in the long run. By default, if `time_column` is set."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
     @model_validator(mode="before")
@@ -186,6 +197,13 @@ class CalibrationRequest(Asked):
     @property
     def uses_every_row(self) -> bool:
         return self.method != "split"
+
+    @property
+    def tracked(self) -> tuple[float, ...]:
+        if not (asked := bool(self.time_column) if self.adaptive is None else self.adaptive):
+            return ()
+        chosen = asked if isinstance(asked, Adaptive) else Adaptive()
+        return tuple(sorted({*chosen.confidences, self.confidence, 0.9}))
 
     @property
     def gives_spread(self) -> bool:

@@ -13,6 +13,8 @@ from .request import Bins, Bounds, Raps
 from .split import Split
 
 MAX_GROUPS = 10_000
+# Every batch of feedback stores the thresholds of them all.
+_MOST_ADAPTIVE_GROUPS = 1000
 _FEWEST_ROWS_PER_VALUE = 3
 
 
@@ -22,7 +24,22 @@ def scheme_of(split: Split, committee: Committee | None) -> Scheme:
     drawn: Draw = "in_time" if roles.time else "groups" if roles.split_by else "rows"
     rule = _sets(split) if split.labels else _intervals(split, committee)
     groups = _groups(split, rule, committee)
-    return Scheme(rule=rule, method=request.method, groups=groups, assurance=request.assurance, drawn=drawn)
+    if request.tracked and groups and len(groups.keys) > _MOST_ADAPTIVE_GROUPS:
+        raise Invalid(
+            "too_many_groups",
+            f"group_by: an adaptive predictor tracks {_MOST_ADAPTIVE_GROUPS:,} groups at most, and this "
+            "makes "
+            f'{len(groups.keys):,}; merge some, or set "adaptive": false',
+        )
+    return Scheme(
+        rule=rule,
+        method=request.method,
+        groups=groups,
+        assurance=request.assurance,
+        drawn=drawn,
+        confidence=request.confidence,
+        tracked=request.tracked,
+    )
 
 
 def _intervals(split: Split, committee: Committee | None) -> Intervals:

@@ -1,4 +1,4 @@
-"""Datasets, models, jobs and predictors."""
+"""Datasets, models, jobs, predictors and feedback."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -63,6 +63,40 @@ def upgrade() -> None:
         sa.Column("blob", sa.Text, nullable=False),
         sa.Column("task", sa.Text, nullable=False),
         sa.Column("target", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "watches",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("version", sa.Integer, primary_key=True),
+        sa.Column("bundle", sa.Text, nullable=False, index=True, unique=True),
+        sa.Column("revision", sa.BigInteger, nullable=False),
+        sa.Column("state", sa.LargeBinary),
+        sa.ForeignKeyConstraint(
+            ["name", "version"], ["versions.name", "versions.version"], ondelete="CASCADE"
+        ),
+    )
+    op.create_table(
+        "feedback",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("version", sa.Integer, primary_key=True),
+        sa.Column("revision", sa.BigInteger, primary_key=True),
+        sa.Column("received_at", sa.Double, nullable=False, index=True),
+        sa.Column("replaced", sa.LargeBinary),
+        sa.Column("scored", sa.LargeBinary, nullable=False),
+        sa.ForeignKeyConstraint(["name", "version"], ["watches.name", "watches.version"], ondelete="CASCADE"),
+    )
+    op.create_table(
+        "feedback_ids",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("id", sa.LargeBinary, primary_key=True),
+        sa.Column("version", sa.Integer, primary_key=True),
+        sa.Column("revision", sa.BigInteger, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["name", "version", "revision"],
+            ["feedback.name", "feedback.version", "feedback.revision"],
+            ondelete="CASCADE",
+        ),
+        sa.Index("ix_feedback_ids_batch", "name", "version", "revision"),
     )
     op.create_table(
         "workers",

@@ -1,0 +1,1 @@
+"""Noticing that new scores are unlike the calibration scores, and following them."""
