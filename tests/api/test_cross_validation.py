@@ -175,7 +175,7 @@ def test_a_stored_classifier_and_a_recipe_give_the_users_labels(service):
                 "candidates": [{"estimator": "logistic"}],
             },
             "invalid_combination",
-            "folds of one row",
+            "tested singly",
         ),
     ],
 )
