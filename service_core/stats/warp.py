@@ -35,6 +35,8 @@ class Warp(Part):
     floor: float | None
     ceiling: float | None
     gap: float = Field(ge=0)
+    piled_at_floor: bool = False
+    """A ceiling is always a pile."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -42,9 +44,6 @@ class Warp(Part):
         if not (floor < ceiling and math.isfinite(self.unit + self.gap)):
             raise ValueError("a learned scale does not rise")
         return self
-
-    piled_at_floor: bool = False
-    """A ceiling is always a pile."""
 
     @classmethod
     def of(cls, targets: Floats, power: Power) -> Self:

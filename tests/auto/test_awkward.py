@@ -100,3 +100,8 @@ def test_rare_classes_and_a_hundred_of_them():
 def test_a_method_that_uses_every_row_is_refused_for_the_true_reason(model, reason):
     with pytest.raises(Invalid, match=reason):
         quickly(numbers(400), model=model, method="cv_plus")
+
+
+def test_targets_too_large_to_subtract_are_refused():
+    with pytest.raises(Invalid, match="rescale it"):
+        searched({"y": X.sign() * 1e308})

@@ -8,12 +8,14 @@ import zipfile
 
 import numpy as np
 import pytest
+import skops.io
+from sklearn.linear_model import LinearRegression
 
 from service_core.errors import Invalid
 from service_core.parts import pack
 from service_core.predictors.predictor import Predictor
 from tests.auto.tables import quickly, skewed
-from tests.conformal.calibrating import calibrate
+from tests.conformal.calibrating import calibrate, numbers
 
 TABLE, NEW = skewed(200), skewed(40, 1)
 SERVE = """
@@ -116,3 +118,17 @@ def test_the_server_searches_by_default_and_says_what_it_tried(service, made):
     assert (described["score"], described["compiled"]) == ("auto", True)
     results = service.predict(result["predictor"], NEW.drop("y").to_dicts())["results"]
     assert [[each["lower"], each["upper"]] for each in results] == made.ends(NEW).tolist()
+
+
+def test_a_stored_model_keeps_its_predictions_and_gains_tails(service):
+    table = numbers(400).select("x", "y")
+    line = LinearRegression().fit([[1], [5]], [22, 30])
+    model = {"artifact": service.store_model(skops.io.dumps(line))}
+    result = service.calibrate(dataset=service.upload(table), target="y", model=model, budget_seconds=1)
+    assert ([each["of"] for each in result["search"]], result["report"]["calibration_rows"]) == (
+        ["tails"],
+        200,
+    )
+    calm, wild = service.predict(result["predictor"], [[1.25], [4.75]])["results"]
+    assert (calm["prediction"], wild["prediction"]) == pytest.approx((22.5, 29.5))
+    assert wild["upper"] - wild["lower"] > 1.3 * (calm["upper"] - calm["lower"])

@@ -339,3 +339,13 @@ def test_a_bundle_needs_its_server_under_the_same_name_and_protocol(calibrate, m
 )
 def test_a_wrong_setting_is_refused_without_being_shown(specs, keys):
     assert "s3cret" not in refusal(Invalid, "invalid_setting", parse_upstreams, specs, keys, 5, 100)
+
+
+def test_from_400_rows_its_tails_are_learned_and_its_predictions_kept(calibrate):
+    predictor, new = calibrate(draw(400, 0), budget_seconds=1), draw(500, 1)
+    results, truths = answer(predictor, new.select("a", "b").rows()), new["y"].to_numpy()
+    assert predictor.calibration.rule.score == "auto"
+    np.testing.assert_array_equal(results["prediction"], line(new.to_dict()))
+    assert np.mean((results["lower"] <= truths) & (truths <= results["upper"])) == pytest.approx(
+        0.9, abs=0.06
+    )

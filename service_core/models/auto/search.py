@@ -15,6 +15,8 @@ from .effort import FOLDS, QUICK_FOLDS, Effort
 from .learners import Lesson
 
 _FEWEST_ROWS_TO_TRANSFORM = 60
+# Sums and differences of larger ones overflow.
+_LARGEST_TARGET = 1e300
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,11 @@ class Found:
 
 
 def search(lesson: Lesson, seconds: float, confidence: float, *, may_warp: bool) -> Found:
+    if np.abs(lesson.numbers).max() > _LARGEST_TARGET:
+        raise Invalid(
+            "values_too_large",
+            f"a target is beyond ±{_LARGEST_TARGET:g}; rescale it, or if it means no value, leave it empty",
+        )
     effort = Effort.of(lesson, seconds)
     if not may_warp or len(lesson) < _FEWEST_ROWS_TO_TRANSFORM:
         return _best_blend(lesson, effort, confidence, None)
