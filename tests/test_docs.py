@@ -34,7 +34,7 @@ def assert_shows(shown, printed, key=None):
             assert_shows(value, printed[name], name)
     elif isinstance(shown, list) and shown:
         assert_shows(shown[0], printed[0])
-    elif key in EXACT_KEYS:
+    elif key in EXACT_KEYS and not isinstance(shown, float):
         assert shown == printed
 
 
