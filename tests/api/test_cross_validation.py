@@ -184,8 +184,12 @@ def test_a_wrong_request_gets_422_with_its_cause(service, common, change, code, 
 
 
 def test_the_job_fails_with_the_cause_if_every_candidate_does(service, common):
-    job = ok(service.start_job(PATH, **common, candidates=[{"estimator": "poisson"}]))
+    foreseen = service.start_job(PATH, **common, candidates=[{"estimator": "poisson"}])
+    assert "negative" in problem(foreseen, 422, "cannot_fit")
+    mismatched = {"estimator": "ridge", "params": {"solver": "lbfgs"}}
+    job = ok(service.start_job(PATH, **common, candidates=[mismatched]))
     assert (job["status"], job["error"]["code"]) == ("failed", "cannot_fit")
+    assert "lbfgs" in job["error"]["detail"]
 
 
 def test_calibration_rows_have_no_say_in_the_choice(service, common):
