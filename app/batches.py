@@ -18,7 +18,8 @@ from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
-from service_core.predictors.batches import Batch, Summary
+from service_core.predictors.answers import Summary
+from service_core.predictors.batches import Batch
 from service_core.predictors.served import Served
 from service_core.shapes import Notice
 from service_core.tables.features import Piece, read_features

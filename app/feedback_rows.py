@@ -12,10 +12,10 @@ from pydantic import ConfigDict, ValidationError
 from service_core.errors import Invalid, TooLarge, quoted
 from service_core.predictors.answers import VersionNumber
 from service_core.predictors.evidence import NEEDS_TARGET, feedback_columns
+from service_core.predictors.feedback_terms import FileOptions
 from service_core.predictors.predictor import Predictor
 from service_core.shapes import Asked, Notice, invalid_request
 from service_core.tables.cells import spelling
-from service_core.tables.options import ReadOptions
 from service_core.tables.rows import RowReader
 from service_core.tables.schema import Label, Rows, find_column
 from service_core.tables.wording import counted
@@ -45,16 +45,6 @@ class FeedbackRequest(FeedbackOptions):
 
     rows: list[dict[str, Label | None] | list[Label | None]]
     """As they were sent for prediction, with the true target; in an array, it comes last."""
-
-
-class FileOptions(ReadOptions):
-    """For a file, in the query string."""
-
-    version: VersionNumber | None = None
-    state: str | None = None
-    state_column: str | None = None
-    """In place of `state`, the column that has each row's."""
-    id_column: str | None = None
 
 
 @dataclass(frozen=True)

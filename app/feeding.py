@@ -9,9 +9,9 @@ from fastapi.concurrency import run_in_threadpool
 from service_core.arrays import Integers
 from service_core.errors import Invalid
 from service_core.predictors.evidence import Evidence, Examiner
-from service_core.predictors.live_coverage import Status
+from service_core.predictors.feedback_terms import Receipt
 from service_core.predictors.served import Served, parse_state
-from service_core.shapes import Notice, Told
+from service_core.shapes import Notice
 from service_core.storage import feedback
 from service_core.tables.cautions import Tally, counting_from
 
@@ -21,18 +21,6 @@ from .state import Service
 
 _MOST_STATES = 1000
 _MICROSECONDS_A_PIECE = 100_000
-
-
-class Receipt(Told):
-    predictor: str
-    version: int
-    accepted: int
-    duplicates: int
-    """Rows that were passed over, because their ids had come before."""
-    rows: int
-    """All that this version has accepted."""
-    status: Status
-    warnings: list[Notice]
 
 
 async def feed(

@@ -8,6 +8,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from service_core.storage import jobs, workers
+from service_core.storage.resources import Status
 from service_core.storage.store import Store
 
 
@@ -18,7 +19,7 @@ class JobMetrics(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         counts = jobs.count_by_status(self.store)
         by_status = GaugeMetricFamily("giveortake_jobs", "Jobs on record.", labels=["status"])
-        for status in get_args(jobs.Status):
+        for status in get_args(Status):
             by_status.add_metric([status], counts.get(status, 0))
         yield by_status
         alive = workers.count_alive(self.store)

@@ -2,15 +2,17 @@
 
 import json
 from contextlib import suppress
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, ValidationError
-from starlette.datastructures import QueryParams
 
 from service_core.errors import Invalid
 from service_core.predictors.answers import Question
 from service_core.shapes import invalid_request
 from service_core.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from starlette.datastructures import QueryParams
 
 
 class BatchQuestion(ReadOptions, Question):
@@ -18,7 +20,7 @@ class BatchQuestion(ReadOptions, Question):
     """Columns to copy to the results as they were written, such as ids."""
 
     @classmethod
-    def parse(cls, query: QueryParams, body: Question | None = None) -> Self:
+    def parse(cls, query: "QueryParams", body: Question | None = None) -> Self:
         """A list is its name repeated. A list or an object may also be written as JSON."""
         fields = {name: _value(name, query.getlist(name)) for name in query}
         for name, value in (body.model_dump(exclude_unset=True) if body else {}).items():

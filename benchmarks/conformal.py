@@ -25,7 +25,7 @@ from benchmarks.batches import peak_mb
 from service_core.analyses.calibration.plan import Work
 from service_core.analyses.calibration.request import CalibrationRequest
 from service_core.predictors.answers import Question
-from service_core.predictors.predictor import Origin
+from service_core.predictors.origin import Origin
 from service_core.tables.schema import Rows
 from tests.service import Service
 

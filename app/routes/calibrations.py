@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from service_core.analyses.calibration.request import CalibrationRequest
 from service_core.analyses.plan import Plan
-from service_core.storage.jobs import Job
+from service_core.storage.resources import Job
 
 from ..bodies import JsonRoute
 from ..state import TheService

@@ -12,10 +12,10 @@ from pydantic import Field, JsonValue
 from service_core.errors import Conflict, NotFound, TooLarge
 from service_core.shapes import Asked, Told
 from service_core.storage import datasets
-from service_core.storage.datasets import Dataset
+from service_core.storage.resources import Dataset
 from service_core.tables.options import ReadOptions
 
-from ..bodies import FILE_BODY, uploaded_file
+from ..bodies import FILE_BODY, uploaded_table
 from ..downloads import FILE_CONTENT, accepted, file_response
 from ..problems import Malformed, documented
 from ..state import TheService
@@ -45,7 +45,7 @@ async def upload_dataset(
     request: Request, response: Response, options: Annotated[ReadOptions, Query()], service: TheService
 ) -> Dataset:
     """Store a table, and fix its columns' types."""
-    async with uploaded_file(request) as file:
+    async with uploaded_table(request) as file:
         dataset = await run_in_threadpool(datasets.add, service.store, file, options)
     response.headers["Location"] = request.app.url_path_for("get_dataset", dataset_id=dataset.id)
     return dataset

@@ -10,14 +10,15 @@ from service_core.errors import Conflict, Invalid, NotFound, TooLarge, UpstreamF
 from service_core.parts import pack
 from service_core.predictors.answers import Share
 from service_core.predictors.description import Description
+from service_core.predictors.feedback_terms import FileOptions, Recalibrated, RecalibrationRequest, Receipt
 from service_core.predictors.live_coverage import LiveCoverage
-from service_core.predictors.recalibrating import RecalibrationRequest, recalibrated, rows_wanted
-from service_core.shapes import Notice, invalid_request
+from service_core.predictors.recalibrating import recalibrated, rows_wanted
+from service_core.shapes import invalid_request
 from service_core.storage import feedback, versions, watches
 
-from ..bodies import FILE_UPLOADS, decode, peek, read_body, replayed, uploaded_file
-from ..feedback_rows import FeedbackRequest, FileFeedback, FileOptions, JsonFeedback
-from ..feeding import Receipt, feed
+from ..bodies import FILE_UPLOADS, decode, peek, read_body, replayed, uploaded_table
+from ..feedback_rows import FeedbackRequest, FileFeedback, JsonFeedback
+from ..feeding import feed
 from ..json_rows import JsonRequest
 from ..predicting import ThePredicting
 from ..problems import Malformed, documented
@@ -30,11 +31,6 @@ router = APIRouter(prefix="/predictors", tags=["feedback"])
 class CoverageQuestion(Pin):
     confidence: Share | None = None
     """By default, the calibration's."""
-
-
-class Recalibrated(Description):
-    predictor: str
-    warnings: list[Notice]
 
 
 _FEEDBACK_BODY: dict[str, Any] = {
@@ -61,7 +57,7 @@ async def send_feedback(
     settings = service.settings
     body, chunks = await peek(request, max(settings.max_body_mb, settings.max_upload_mb))
     if not JsonRequest.begins(body):
-        async with uploaded_file(request, chunks or replayed(body)) as file:
+        async with uploaded_table(request, chunks or replayed(body)) as file:
             return await feed(service, predicting, name, FileFeedback(options, file))
     if chunks:
         body = await read_body(request, settings.max_body_mb, chunks)

@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from service_core.errors import Conflict, NotFound
 from service_core.storage import jobs
-from service_core.storage.jobs import Job
+from service_core.storage.resources import Job
 
 from ..problems import documented
 from ..state import TheService

@@ -12,8 +12,7 @@ from service_core.analyses.importing import plan_import
 from service_core.errors import Conflict, NotFound, quoted, suggestion
 from service_core.storage import models
 from service_core.storage.blobs import file_digest
-from service_core.storage.jobs import Job
-from service_core.storage.models import ModelRecord
+from service_core.storage.resources import Job, ModelRecord
 
 from ..bodies import FILE_BODY, uploaded_file
 from ..problems import documented

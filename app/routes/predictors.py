@@ -13,7 +13,7 @@ from service_core.predictors.bundles import stamped
 from service_core.predictors.description import Description
 from service_core.shapes import Asked
 from service_core.storage import versions
-from service_core.storage.versions import Version
+from service_core.storage.resources import Version
 
 from ..bodies import FILE_BODY, JsonRoute, uploaded_file
 from ..predicting import ThePredicting

@@ -15,7 +15,8 @@ from service_core.analyses.plan import Plan
 from service_core.errors import Conflict, NotFound, TooLarge
 from service_core.shapes import Asked
 from service_core.storage import jobs
-from service_core.storage.jobs import Job, Retry
+from service_core.storage.jobs import Retry
+from service_core.storage.resources import Job
 
 from ..problems import Malformed, documented
 from ..state import Service, TheService

@@ -12,7 +12,8 @@ from ..errors import Problem
 from ..logs import log_crash
 from ..models.upstream.servers import Upstreams
 from ..storage.blobs import Blobs
-from ..storage.jobs import Failure, Outcome, work_folder
+from ..storage.jobs import Outcome, work_folder
+from ..storage.resources import Failure
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pebble import ProcessExpired, concurrent
 
 from ..models.upstream.servers import Upstreams
-from ..storage.jobs import Failure, Outcome
+from ..storage.jobs import Outcome
+from ..storage.resources import Failure
 from .child import Shard, out_of_memory, run_shard
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")

@@ -7,8 +7,9 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from ..analyses.plan import Plan
 from ..errors import Conflict
 from ..storage import jobs
-from ..storage.jobs import Job, Retry
+from ..storage.jobs import Retry
 from ..storage.layout import new_id
+from ..storage.resources import Job
 from ..storage.store import Store
 
 APPLICATION = "giveortake"

@@ -10,8 +10,8 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
 from ..logs import log_crash
 from ..storage import jobs, workers
-from ..storage.jobs import Failure
 from ..storage.layout import new_id, now
+from ..storage.resources import Failure
 from ..storage.store import Store
 from .processes import Limits, start_fork_server
 from .queue import APPLICATION, JOB_WORKFLOW, JOBS_QUEUE, WORKFLOW_VERSION

@@ -7,7 +7,8 @@ import structlog
 from dbos import DBOS, SetEnqueueOptions, WorkflowHandleAsync
 
 from ..storage import jobs
-from ..storage.jobs import Failure, Outcome
+from ..storage.jobs import Outcome
+from ..storage.resources import Failure
 from ..storage.store import Store
 from .child import Shard
 from .processes import Limits, run_in_process

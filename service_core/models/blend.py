@@ -7,32 +7,15 @@ from pydantic import Field, model_validator
 
 from ..arrays import Floats
 from ..parts import Part, Vector
-from ..shapes import Told
 from ..stats.warp import Warp
 from ..tables.schema import Rows
 from .links import LINKS
 from .model import FittedModel
 from .soundness import require, require_finite, require_same_length
+from .tried import Choice
 
 # One model that is sure and wrong must not rule a label out.
 _LEAST_PROBABILITY = 0.003
-
-Subject = Literal["transform", "model", "tails"]
-
-
-class Tried(Told):
-    option: str
-    score: float | None
-    """Alone, on rows that it did not see: the Winkler score, or the mean size of a set. Less is better."""
-    weight: float | None = None
-    """Its part in the winner, if that is a mixture."""
-
-
-class Choice(Told):
-    of: Subject
-    winner: str
-    reason: str
-    tried: tuple[Tried, ...]
 
 
 class Blend(Part):

@@ -9,10 +9,10 @@ from ..arrays import Floats
 from ..parts import Matrix, Part
 from ..stats.transforms import TRANSFORMS, TransformName
 from ..tables.schema import Rows
-from .blend import Choice
 from .kinds import Model
 from .model import FittedModel
 from .soundness import require, require_finite
+from .tried import Choice
 
 
 class WithSpread(Part):

@@ -78,3 +78,18 @@ class Answer:
     warnings: list[Notice]
     state: str | None = None
     """Names an adaptive predictor's thresholds, for the feedback on these rows."""
+
+
+Method = Literal["split", "cv_plus", "jackknife_plus", "jackknife_after_bootstrap", "cross_conformal"]
+
+
+class Summary(Told):
+    """All of an answer but its results."""
+
+    predictor: str
+    version: int
+    confidence: float
+    guarantee: AssuredGuarantee | Guarantee
+    rows: int
+    warnings: list[Notice]
+    state: State = None

@@ -9,28 +9,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import Invalid, listed
-from ..shapes import Notice, Told
 from ..tables.cautions import Tally, counting_from
 from ..tables.features import Piece
 from ..tables.frames import finite_or_null
 from ..tables.schema import Rows
-from .answers import Answer, AssuredGuarantee, Guarantee, Question, State
+from .answers import Answer, Guarantee, Question, Summary
 from .served import Served
 
 _PIECE_MICROSECONDS = 100_000
 _FEWEST_ROWS = 1024
-
-
-class Summary(Told):
-    """All of an answer but its results."""
-
-    predictor: str
-    version: int
-    confidence: float
-    guarantee: AssuredGuarantee | Guarantee
-    rows: int
-    warnings: list[Notice]
-    state: State = None
 
 
 class Batch:

@@ -18,13 +18,12 @@ from ..stats.conformal.rank import Demand, cross_coverage, scores_needed
 from ..stats.conformal.runs import Runs, in_runs
 from ..tables.cautions import Caution
 from ..tables.schema import Feature, Rows
-from .answers import USUAL_CONFIDENCES, AssuredGuarantee, Guarantee, Scope, Share, Side
+from .answers import USUAL_CONFIDENCES, AssuredGuarantee, Guarantee, Method, Scope, Share, Side
 from .groups import PREDICTION, Groups
 from .intervals import Intervals, Limits
 from .observed import Observed
 from .sets import Sets
 
-Method = Literal["split", "cv_plus", "jackknife_plus", "jackknife_after_bootstrap", "cross_conformal"]
 Draw = Literal["rows", "groups", "in_time"]
 
 _ASSUMPTIONS: dict[Draw, str] = {

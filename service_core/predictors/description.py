@@ -1,16 +1,17 @@
 """A predictor as the API shows it."""
 
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic import JsonValue
 
 from ..shapes import Told
 from ..tables.schema import Feature, Label
 from .answers import USUAL_CONFIDENCES, AssuredGuarantee, Guarantee, Question
-from .predictor import Recalibration
+from .origin import Recalibration
 from .report import Report
-from .served import Served
-from .sets import Sets
+
+if TYPE_CHECKING:
+    from .served import Served
 
 
 class Description(Told):
@@ -42,7 +43,7 @@ class Description(Told):
     """Every version under this name."""
 
     @classmethod
-    def of(cls, served: Served, versions: list[int]) -> Self:
+    def of(cls, served: "Served", versions: list[int]) -> Self:
         predictor, calibration = served.predictor, served.predictor.calibration
         rule, levels = calibration.rule, calibration.tracked if served.adapts else USUAL_CONFIDENCES
         return cls(
@@ -50,7 +51,7 @@ class Description(Told):
             version=served.version,
             task=rule.task,
             target=predictor.target,
-            labels=rule.labels if isinstance(rule, Sets) else None,
+            labels=getattr(rule, "labels", None),
             features=predictor.features,
             method=calibration.method,
             score=rule.score,
@@ -68,7 +69,7 @@ class Description(Told):
         )
 
 
-def _threshold(served: Served, confidence: float) -> float | None:
+def _threshold(served: "Served", confidence: float) -> float | None:
     calibration = served.predictor.calibration
     if calibration.method != "split" or calibration.stratum_count > 1 or calibration.rule.tails("both") > 1:
         return None

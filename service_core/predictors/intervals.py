@@ -11,9 +11,10 @@ from ..arrays import Floats, Integers
 from ..errors import Invalid
 from ..models.given import check_outputs
 from ..parts import Part
-from ..stats.conformal.interval_scores import INTERVAL_SCORES, Band, IntervalScoreName
+from ..stats.conformal.interval_scores import INTERVAL_SCORES, Band
 from ..stats.conformal.rank import Demand
 from ..stats.conformal.runs import Limit, Runs, Strata
+from ..stats.conformal.score_names import IntervalScoreName
 from ..stats.transforms import TRANSFORMS, TransformName
 from ..stats.warp import Warp
 from ..tables.cells import spelling
@@ -41,6 +42,8 @@ class Intervals(Part):
     least: float | None = None
     """What the target is known never to be under."""
     most: float | None = None
+    ends_apart: bool = False
+    """Whether each end has a threshold of its own, even if the score's would share one."""
 
     def takes(self, outputs: int) -> bool:
         return outputs == INTERVAL_SCORES[self.score].outputs
@@ -69,7 +72,7 @@ class Intervals(Part):
         return np.maximum(below, above), below, above
 
     def tails(self, side: Side) -> int:
-        return INTERVAL_SCORES[self.score].tails if side == "both" else 1
+        return 1 if side != "both" else 2 if self.ends_apart else INTERVAL_SCORES[self.score].tails
 
     def columns(self, side: Side) -> tuple[int | None, int | None]:
         """Which scores limit the lower end, and which the upper."""

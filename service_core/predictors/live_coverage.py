@@ -2,7 +2,7 @@
 
 import math
 from datetime import UTC, datetime
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ..arrays import Floats
 from ..errors import Invalid, listed
@@ -11,9 +11,11 @@ from ..stats.coverage import exact_interval
 from ..stats.drift.martingale import ALARM
 from ..tables.schema import Label
 from .report import Span
-from .served import Served
-from .sets import Sets
-from .watch import Watch
+
+if TYPE_CHECKING:
+    from .served import Served
+    from .watch import Watch
+
 
 Status = Literal["ok", "drifted"]
 
@@ -69,7 +71,7 @@ class LiveCoverage(Observation):
     warnings: list[Notice]
 
     @classmethod
-    def of(cls, served: Served, watch: Watch, confidence: float | None) -> Self:
+    def of(cls, served: "Served", watch: "Watch", confidence: float | None) -> Self:
         calibration, ledger, confidence = (
             served.predictor.calibration,
             watch.ledger,
@@ -84,7 +86,7 @@ class LiveCoverage(Observation):
         feature, labels = calibration.grouped(served.predictor.features), getattr(rule, "labels", ())
 
         def figures(totals: Floats) -> dict[str, Any]:
-            return _figures(totals[level], "mean_set_size" if isinstance(rule, Sets) else "mean_width")
+            return _figures(totals[level], "mean_set_size" if rule.task == "classification" else "mean_width")
 
         return cls(
             **figures(ledger.overall),

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import JsonValue, model_validator
+from pydantic import model_validator
 
 from ..models.committees import Committee
 from ..models.soundness import require
@@ -23,28 +23,13 @@ from .answers import Answer, Question, Results, Side
 from .calibration import Calibration, Cut
 from .intervals import quantile_demand
 from .observed import Observed
+from .origin import Origin
 from .report import Report
 from .sets import Sets
 
 # Rows are answered in blocks of about this many numbers, so that many classes or members need no huge matrix.
 _BLOCK_CELLS = 2**17
 _MICROSECONDS_PER_CELL = 0.02
-
-
-class Recalibration(Part):
-    version: int
-    """The version whose models these are, and whose feedback gave the scores."""
-    rows: int
-
-
-class Origin(Part):
-    """What repeats this predictor."""
-
-    request: dict[str, JsonValue]
-    """The calibration request, with its defaults and its seed filled in."""
-    data_hashes: dict[str, str]
-    """The SHA-256 of each dataset's stored Parquet file, by its field in the request."""
-    recalibrated_from: Recalibration | None = None
 
 
 class Predictor(Part):

@@ -1,20 +1,16 @@
 """A new version from the scores of recent feedback. The models stay as they are."""
 
-from typing import Annotated
-
 import numpy as np
-from pydantic import Field
 
 from ..errors import Conflict, Invalid, quoted
 from ..parts import Indices, Matrix, Part
-from ..shapes import Asked
 from ..stats.conformal.rank import Demand, scores_needed
-from .answers import VersionNumber
-from .predictor import Predictor, Recalibration
+from .feedback_terms import MOST_RECALIBRATION_ROWS, RecalibrationRequest
+from .origin import Recalibration
+from .predictor import Predictor
 from .served import Served
 from .watch import Watch
 
-_MOST_ROWS = 1_000_000
 _USUAL_ROWS = 1000
 _FEWEST_ROWS_UNASKED = 50
 
@@ -26,14 +22,6 @@ class Scored(Part):
     strata: Indices
 
 
-class RecalibrationRequest(Asked):
-    version: VersionNumber | None = None
-    """Whose models and feedback to use; by default the current one's."""
-    rows: Annotated[int, Field(ge=1, le=_MOST_ROWS)] | None = None
-    """How many of the latest rows. By default as many as calibrated it, or 1,000 if that is more; but none
-    from before the batch that set off the alarm."""
-
-
 def rows_wanted(served: Served, watch: Watch, asked: RecalibrationRequest) -> int:
     calibration = served.predictor.calibration
     if calibration.method != "split":
@@ -43,7 +31,9 @@ def rows_wanted(served: Served, watch: Watch, asked: RecalibrationRequest) -> in
             "without its row, so new rows need new fits; calibrate again on a dataset that has them",
         )
     before = watch.alarm.fired[0] if watch.alarm and watch.alarm.fired else 0
-    return asked.rows or min(max(calibration.count, _USUAL_ROWS), watch.ledger.rows - before, _MOST_ROWS)
+    return asked.rows or min(
+        max(calibration.count, _USUAL_ROWS), watch.ledger.rows - before, MOST_RECALIBRATION_ROWS
+    )
 
 
 def recalibrated(

@@ -14,7 +14,8 @@ from ..models.given import check_outputs
 from ..parts import Part, Vector
 from ..stats.conformal.rank import Demand
 from ..stats.conformal.runs import Limit, Runs, Strata
-from ..stats.conformal.set_scores import SET_SCORES, SetScoreName, Tuning, uniform_draws
+from ..stats.conformal.score_names import SetScoreName
+from ..stats.conformal.set_scores import SET_SCORES, Tuning, uniform_draws
 from ..tables.cells import spelling
 from ..tables.schema import Label, Rows
 from .answers import Question, Results, Side

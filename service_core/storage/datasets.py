@@ -5,31 +5,22 @@ Polars is imported where it is used, so that a process that only predicts never 
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import sqlalchemy as sa
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, JsonValue
 
-from ..shapes import Notice, Told
+from ..shapes import Notice
 from ..tables.options import FileFormat, ReadOptions
 from ..tables.schema import Column
 from . import layout, records
 from .blobs import Blobs
+from .resources import Dataset
 from .store import Store
 
 if TYPE_CHECKING:
     import polars as pl
-
-
-class Dataset(Told):
-    id: str
-    created_at: datetime
-    rows: int
-    columns: list[Column]
-    warnings: list[Notice]
-    blob: str = Field(exclude=True)
 
 
 class NewDataset(BaseModel):

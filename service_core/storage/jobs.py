@@ -2,44 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Literal
 
 import sqlalchemy as sa
 from pydantic import BaseModel, JsonValue
 
 from ..errors import Conflict, quoted
-from ..shapes import Told
 from . import layout, records
 from .datasets import NewDataset
 from .layout import holds, jobs
 from .models import NewModel
+from .resources import Failure, Job
 from .store import Store
 from .versions import NewVersion
 
-Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 _UNFINISHED = jobs.c.status.in_(["queued", "running"])
-
-
-class Progress(Told):
-    done: int
-    total: int
-
-
-class Failure(Told):
-    code: str
-    detail: str
-
-
-class Job(Told):
-    id: str
-    kind: str
-    status: Status
-    progress: Progress
-    created_at: datetime
-    ended_at: datetime | None
-    result: dict[str, JsonValue] | None
-    error: Failure | None
 
 
 class Outcome(BaseModel):

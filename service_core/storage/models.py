@@ -1,26 +1,16 @@
 """Users' models: a record of what each takes and gives, and its artifact as a blob."""
 
-from datetime import datetime
 from typing import Literal
 
 import sqlalchemy as sa
 from pydantic import JsonValue
 
-from ..models.artifacts.signature import Signature
-from ..shapes import Told
 from . import layout, records
+from .resources import ModelFacts, ModelRecord
 from .store import Store
 
 
-class _Facts(Told):
-    library: str
-    compiled: bool
-    """Whether it is served as plain arrays, and not by its own library."""
-    why_not_compiled: str | None
-    signature: Signature
-
-
-class NewModel(_Facts):
+class NewModel(ModelFacts):
     """An artifact that is stored, and has no id yet."""
 
     kind: Literal["model"] = "model"
@@ -30,11 +20,6 @@ class NewModel(_Facts):
         model_id, fields = layout.new_id("model"), self.model_dump(exclude={"kind"})
         connection.execute(layout.models.insert().values(**fields, id=model_id, created_at=layout.now()))
         return {"id": model_id} | self.model_dump(mode="json", exclude={"kind", "blob"})
-
-
-class ModelRecord(_Facts):
-    id: str
-    created_at: datetime
 
 
 class StoredModel(ModelRecord):

@@ -10,8 +10,8 @@ from ..models.upstream.servers import Upstreams
 from ..predictors.predictor import Predictor
 from ..predictors.served import Served, Standing
 from . import versions, watches
+from .resources import Version
 from .store import Store
-from .versions import Version
 
 
 @dataclass

@@ -1,28 +1,18 @@
 """Predictors' names, their numbered versions, and which one is current."""
 
-from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, JsonValue
 
 from ..errors import Conflict, NotFound, listed, quoted, suggestion
 from ..predictors.predictor import Predictor
-from ..shapes import Told
 from .blobs import folder_of
 from .layout import new_id, now, predictors, versions, watches
+from .resources import Version
 from .store import Store
 
 _IS_CURRENT = (versions.c.name == predictors.c.name) & (versions.c.version == predictors.c.current)
-
-
-class Version(Told):
-    name: str
-    version: int
-    created_at: datetime
-    task: str
-    target: str
-    blob: str = Field(exclude=True)
 
 
 class NewVersion(BaseModel):

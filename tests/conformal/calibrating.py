@@ -10,7 +10,8 @@ from service_core.analyses.calibration.request import CalibrationRequest
 from service_core.analyses.plan import Workspace
 from service_core.parts import pack
 from service_core.predictors.answers import Question
-from service_core.predictors.predictor import Origin, Predictor
+from service_core.predictors.origin import Origin
+from service_core.predictors.predictor import Predictor
 from service_core.tables.frames import frame_rows
 
 LINEAR, LOGISTIC = {"estimator": "linear"}, {"estimator": "logistic"}

@@ -8,7 +8,8 @@ import numpy as np
 from ...arrays import Integers
 from ...errors import Invalid, quoted
 from ...models.committees import Bagged, Committee, Member, Models
-from ...predictors.calibration import Method, Scheme
+from ...predictors.answers import Method
+from ...predictors.calibration import Scheme
 from ..holding_out import ranks_of
 from ..samples import Sample
 from .request import Folds

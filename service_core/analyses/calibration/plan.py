@@ -15,7 +15,8 @@ from ...models.leave_one_out import MAX_FITS, has_shortcut, leave_each_out
 from ...models.recipes import Recipe
 from ...models.upstream.servers import Upstreams
 from ...parts import pack, unpack
-from ...predictors.predictor import Origin, Predictor
+from ...predictors.origin import Origin
+from ...predictors.predictor import Predictor
 from ...shapes import Notice
 from ...storage import datasets, models
 from ...storage.blobs import Blobs, digest_of
@@ -169,7 +170,7 @@ def plan_calibration(request: CalibrationRequest, store: Store, upstreams: Upstr
     stored = {model_id: models.get(store, model_id) for model_id in named}
     work = Work.of(request, stored, _frames(tables, store.blobs))
     split = work.split
-    work.source.check(split.calibration.first(len(split.roles.model)), split.labels)
+    work.source.check(split.new_to_model.first(len(split.roles.model)), split.labels)
     fits = 1 if work.needs_no_refits else work.rotation.fits
     if fits > MAX_FITS:
         raise Invalid(

@@ -8,11 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator,
 from ...errors import quoted
 from ...models.choices import Auto, ModelChoice, Predictions
 from ...models.recipes import Recipe, Task
-from ...predictors.answers import USUAL_CONFIDENCES, Share
-from ...predictors.calibration import Method
+from ...predictors.answers import USUAL_CONFIDENCES, Method, Share
 from ...shapes import Asked
-from ...stats.conformal.interval_scores import IntervalScoreName
-from ...stats.conformal.set_scores import SetScoreName
+from ...stats.conformal.score_names import IntervalScoreName, SetScoreName
 from ...stats.selection.losses import LossName
 from ...stats.transforms import TransformName
 from ..cross_validation.request import MAX_CANDIDATES, RecipeCandidate
@@ -139,7 +137,8 @@ class CalibrationRequest(Asked):
     selection: Selecting | None = None
     method: Method = "split"
     score: Literal[IntervalScoreName, SetScoreName] | None = None
-    """By default `auto`; for a named estimator, `absolute` or `lac`; or what given columns call for."""
+    """By default `auto`; for a named estimator, `absolute` or `lac`; or what given columns call for. An
+    adaptive predictor has `signed` in place of `absolute`."""
     budget_seconds: Annotated[float, Field(ge=1, le=3600)] = 60
     """About the most that `auto` may take. It sets the amount of work, so the result is the same anywhere."""
     confidence: Share = 0.9

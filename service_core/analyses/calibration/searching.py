@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from ...arrays import Floats, Integers
-from ...models.blend import Blend, Choice
+from ...models.blend import Blend
 from ...models.committees import Committee, Models
 from ...models.kinds import Model
 from ...models.spread import WithSpread
+from ...models.tried import Choice
 from ...tables.schema import Feature, find_column
 from ..holding_out import ranks_of
 from ..samples import Sample

@@ -6,18 +6,15 @@ from typing import ClassVar
 
 import numpy as np
 import polars as pl
-from pydantic import JsonValue
 
 from ...errors import Invalid, concerning, listed
 from ...models.kinds import Model
 from ...models.recipes import Recipe, Task
 from ...models.steps import Rescale
-from ...shapes import Told
 from ...tables.schema import Feature, Label, find_column
 from ..cross_validation.candidates import Columns
 from ..cross_validation.preparing import checked_candidates, chosen_losses, with_paths
 from ..cross_validation.request import FoldScheme
-from ..cross_validation.result import CandidateResult
 from ..cross_validation.standings import Standings
 from ..cross_validation.study import Study
 from ..cross_validation.summary import candidate_results
@@ -25,14 +22,7 @@ from ..cross_validation.trials import Course
 from ..samples import Sample, choose_features
 from ..sources.source import Order, Source
 from .request import CalibrationRequest, Selecting
-
-
-class Selection(Told):
-    chosen: int
-    model: dict[str, JsonValue]
-    features: tuple[str, ...]
-    loss: str
-    candidates: list[CandidateResult]
+from .result import Selection
 
 
 @dataclass(frozen=True)

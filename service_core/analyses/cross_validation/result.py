@@ -3,7 +3,7 @@
 from pydantic import JsonValue
 
 from ...shapes import Notice, Told
-from ...storage.jobs import Failure
+from ...storage.resources import Failure
 
 
 class Estimate(Told):

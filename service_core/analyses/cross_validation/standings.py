@@ -11,7 +11,7 @@ from ...arrays import Floats
 from ...errors import Invalid, quoted
 from ...stats.selection.choosing import one_standard_error, pooled
 from ...stats.selection.losses import LOSSES
-from ...storage.jobs import Failure
+from ...storage.resources import Failure
 from .candidates import Candidate
 from .criteria import Basis
 from .result import ResampledErrors

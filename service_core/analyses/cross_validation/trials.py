@@ -19,7 +19,7 @@ from ...models.whole_fits import fit_whole
 from ...parts import Indices, Matrix, Part, Stored, Vector
 from ...stats.selection.folds import Folds
 from ...stats.selection.losses import LOSSES, Setting
-from ...storage.jobs import Failure
+from ...storage.resources import Failure
 from .contenders import contender
 from .criteria import Basis, basis_of
 from .result import ResampledErrors

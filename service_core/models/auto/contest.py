@@ -9,7 +9,7 @@ from ...arrays import Floats
 from ...stats.blending import winkler
 from ...stats.conformal.set_scores import SET_SCORES, Tuning
 from ...stats.warp import Warp
-from ..blend import Choice, Subject, Tried
+from ..tried import Choice, Subject, Tried
 
 
 @dataclass(frozen=True)

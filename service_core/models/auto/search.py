@@ -8,8 +8,9 @@ from ...arrays import Floats
 from ...errors import Invalid
 from ...stats.blending import mean_weights, pooling_weights
 from ...stats.warp import POWERS, Warp
-from ..blend import Blend, Choice, blended, evidence
+from ..blend import Blend, blended, evidence
 from ..fitting import constant_model
+from ..tried import Choice
 from .contest import Contest, choice, steady_winner
 from .effort import FOLDS, QUICK_FOLDS, Effort
 from .learners import Lesson

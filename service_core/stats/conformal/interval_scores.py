@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...arrays import Booleans, Floats
-
-IntervalScoreName = Literal["absolute", "signed", "normalized", "quantile", "auto"]
+from .score_names import IntervalScoreName
 
 
 class Band(NamedTuple):

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Floats
 from ...kernels import kernel
-
-SetScoreName = Literal["lac", "aps", "raps", "top_k", "auto"]
+from .score_names import SetScoreName
 
 
 @dataclass(frozen=True)
