@@ -40,7 +40,7 @@ class Fitter:
     def member(self, training: Sample) -> Member:
         request = self.split.request
         training = self.on_scale(training)
-        main = self._main(training if self.source.learns else self.split.calibration)
+        main = self._main(training if self.source.learns else self.split.new_to_model)
         alone = WithSpread(main=main, transform=None if self.source.learns else request.transform)
         if not request.learns_spread:
             return alone if alone.transform else main

@@ -41,6 +41,14 @@ class Split:
     """With a method that uses every row, these are training rows too, and each is held out in turn."""
     test: Sample | None
     warnings: list[Notice]
+    whole: Sample
+    """Every row of `dataset` that has a target."""
+
+    @property
+    def new_to_model(self) -> Sample:
+        """The rows that a user's model is checked on. Half of its training rows would leave no footprint."""
+        chosen = self.request.calibration_dataset or self.request.calibration_fraction
+        return self.calibration if chosen else self.whole
 
     def column(self, name: str, field: str) -> pl.Series:
         with concerning(field):
@@ -93,7 +101,8 @@ def split_rows(request: CalibrationRequest, source: Source, frames: Frames) -> S
         training=training,
         calibration=samples.get("calibration_dataset", calibration),
         test=samples.get("test_dataset"),
-        warnings=warnings,
+        warnings=[*warnings, *roles.warnings],
+        whole=samples["dataset"],
     )
     split = _one_row_of_each_group(overlap.kept_apart(split), generator)
     _check_enough_to_train(split)
