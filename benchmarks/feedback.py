@@ -21,7 +21,7 @@ from tests.service import Service, ok
 
 FEATURES = ["half_hour", "WorkDay", "Temperature"]
 MODELS = {"linear": {"estimator": "linear"}, "auto": {"estimator": "auto"}}
-STEP_SIZES = (0.001, 0.005, 0.01, 0.05)
+STEP_SIZES = (0.0005, 0.001, 0.005, 0.01, 0.05)
 DAY, QUARTER = 48, 4380
 
 
@@ -59,7 +59,7 @@ def replay(service, folder):
         for step in STEP_SIZES:
             label = f"linear, MAPIE ACI at {step}{', rolling scores' * rolling}"
             ends, unbounded = mapie_aci(first, later, step, rolling)
-            show(label, ends, later, f"unbounded on {unbounded:.1%}")
+            show(label, ends, later, f"with {unbounded:.1%} of its intervals cut from unbounded")
 
 
 def mapie_aci(first, later, step, rolling):

@@ -16,9 +16,11 @@ def draw(generator, count, noise=1):
     return pl.DataFrame({"guess": guess, "y": guess + noise * generator.normal(size=count)})
 
 
-def noisy(count, seed=0, **request):
+def noisy(count, seed=0, score="absolute", **request):
     """A predictor whose errors are standard normal."""
-    return calibrate(draw(np.random.default_rng([seed, 0]), count), model=GUESS, **request).predictor
+    return calibrate(
+        draw(np.random.default_rng([seed, 0]), count), model=GUESS, score=score, **request
+    ).predictor
 
 
 class Stream:

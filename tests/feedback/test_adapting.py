@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from service_core.errors import Invalid
 from service_core.stats.drift.tracking import Tracker
 from tests.conformal.calibrating import GUESS, LINEAR, OWN_COLUMNS, SHARES, calibrate, classes, numbers
-from tests.feedback.streams import Stream, noisy
+from tests.feedback.streams import Stream, draw, noisy
 
 
 def width(stream, **question):
@@ -108,6 +108,15 @@ def test_a_constant_calibration_still_finds_a_scale():
         ).predictor
     )
     assert stream.replay(stream.draw(4000, 1000), 50)[2000:].mean() > 0.88
+
+
+@pytest.mark.parametrize("score", [None, "auto"])
+def test_by_default_the_interval_moves_with_a_shift_in_level(score):
+    made = calibrate(draw(np.random.default_rng(0), 600), model=LINEAR, score=score, adaptive=True)
+    stream = Stream(made.predictor)
+    covered = stream.replay(stream.draw(3000).with_columns(pl.col("y") + 10), 50)
+    assert covered[1500:].mean() == pytest.approx(0.9, abs=0.025)
+    assert width(stream) < 5
 
 
 def test_a_time_column_adapts_unless_told_not_to():

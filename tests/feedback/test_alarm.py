@@ -96,7 +96,8 @@ def test_neither_a_sorted_batch_nor_smaller_errors_set_it_off():
 def test_a_new_mix_of_groups_breaks_no_guarantee_for_each():
     request = {"model": GUESS, "group_by": {"column": "x", "edges": [4]}}
     grouped, plain = (
-        Stream(calibrate(numbers(1000), **each).predictor) for each in (request, {"model": GUESS})
+        Stream(calibrate(numbers(1000), score="absolute", **each).predictor)
+        for each in (request, {"model": GUESS})
     )
     for stream in (grouped, plain):
         stream.feed(numbers(4000, 1).filter(pl.col("x") >= 4))

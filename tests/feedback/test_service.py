@@ -27,7 +27,7 @@ def rows(count, seed, noise=1):
 
 
 def made(service, table=None, **request):
-    dataset = service.upload(pl.DataFrame(rows(500, 0)) if table is None else table)
+    dataset = service.upload(pl.DataFrame(rows(300, 0)) if table is None else table)
     return service.calibrate(**{"dataset": dataset, "target": "y", "model": GUESS} | request)["predictor"]
 
 
@@ -254,7 +254,7 @@ def test_every_way_in_and_every_process_follows_feedback_and_a_crash_loses_none(
         ok(send(one, "p", rows(100, 1, noise=3)))
         assert every_way_in(one, "p") == (start, "none", None, "drifted")
 
-        made(one, name="p", adaptive=True)
+        made(one, name="p", adaptive=True, score="absolute")
         first = one.predict("p", [ROW])["state"]
         ok(send(one, "p", rows(48, 1, noise=3), ids=list(range(48))))
         moved = every_way_in(one, "p")

@@ -33,7 +33,8 @@ _EXCLUSIVE = {
 def settled_score(request: CalibrationRequest, source: Source, task: Task, rows: int) -> str:
     if request.gives_spread and request.score in (None, "auto"):
         return _score_of_columns(request)
-    plain = _SCORES[task][0]
+    # A series drifts to one side, and ends that adapt apart follow that with less width.
+    plain = "signed" if request.tracked and task == "regression" else _SCORES[task][0]
     if source.learns:
         return request.score or ("auto" if isinstance(source, FromSearch) else plain)
     if request.score not in (None, "auto") or request.uses_every_row:

@@ -52,7 +52,12 @@ def _intervals(split: Split, committee: Committee | None) -> Intervals:
         )
     warp = committee.lone.warp if committee and isinstance(committee.lone, Blend) else None
     return Intervals(
-        score=request.score, transform=request.transform, warp=warp, least=bounds.lower, most=bounds.upper
+        score=request.score,
+        transform=request.transform,
+        warp=warp,
+        least=bounds.lower,
+        most=bounds.upper,
+        ends_apart=bool(request.tracked) and request.score == "auto",
     )
 
 
