@@ -11,13 +11,8 @@ from fastapi.responses import StreamingResponse
 
 from service_core.tables.options import FileFormat
 
-MEDIA_TYPES: dict[FileFormat, str] = {
-    "json": "application/json",
-    "csv": "text/csv",
-    "parquet": "application/vnd.apache.parquet",
-    "arrow": "application/vnd.apache.arrow.file",
-    "arrow_stream": "application/vnd.apache.arrow.stream",
-}
+from .media_types import MEDIA_TYPES
+
 FILE_CONTENT: dict[str, Any] = {
     media_type: {"schema": {"type": "string", "format": "binary"}}
     for form, media_type in MEDIA_TYPES.items()

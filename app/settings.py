@@ -3,11 +3,12 @@
 import ipaddress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from service_core.models.upstream.servers import Upstreams, parse_upstreams
+if TYPE_CHECKING:
+    from service_core.models.upstream.servers import Upstreams
 
 _PREFIX = "GIVEORTAKE_"
 
@@ -78,8 +79,10 @@ class Settings:
             if value is not None
         }
 
-    def upstreams(self) -> Upstreams:
+    def upstreams(self) -> "Upstreams":
         """Each call gives new ones, with connections of their own."""
+        from service_core.models.upstream.servers import parse_upstreams
+
         return parse_upstreams(
             self.upstream or (), self.upstream_key or (), self.upstream_seconds, self.upstream_batch_rows
         )

@@ -2,16 +2,18 @@
 
 import typer
 
-from . import converting, running
+from . import analysing, converting, keeping, predicting, running
 
 cli = typer.Typer(
     help="Honest error bars on any model.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    # Rich's help takes longer to load than all the rest.
+    rich_markup_mode=None,
 )
-cli.add_typer(running.commands)
-cli.add_typer(converting.commands)
+for group in (running, analysing, predicting, keeping, converting):
+    cli.add_typer(group.commands)
 
 
 def main() -> None:

@@ -1,0 +1,117 @@
+"""Rows to a predictor and back, and feedback on them."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+from uuid import uuid4
+
+import httpx
+import numpy as np
+
+from service_core.predictors.answers import Summary
+from service_core.predictors.feedback_terms import FileOptions, Receipt
+
+from ..media_types import MEDIA_TYPES
+from ..queries import BatchQuestion
+from .analysis import with_values
+from .asking import Fields, address, checked
+from .connection import Connection
+from .errors import ServiceError
+from .resources import File, Predictors, format_for, replacing
+from .tables import as_body, as_polars, dataset_id, is_file, like
+
+Frame = TypeVar("Frame")
+
+_ROW_ID = "giveortake row id"
+_UNBOUNDED = {"lower": -np.inf, "upper": np.inf}
+
+
+@dataclass(frozen=True)
+class Answer(Generic[Frame]):
+    results: Frame
+    summary: Summary
+    """The version that answered, its guarantee, warnings and state."""
+
+
+@dataclass(frozen=True)
+class Asker:
+    connection: Connection
+    predictors: Predictors
+
+    def answer(self, name: str, table: Any, options: Fields) -> Answer[Any]:
+        import polars as pl
+        from arro3.io import read_ipc_stream
+
+        content = self._predict(name, table, options, MEDIA_TYPES["arrow_stream"]).content
+        # The headers may only count some of the warnings. The file has them all.
+        summary = Summary.model_validate_json(read_ipc_stream(content).schema.metadata_str["giveortake"])
+        self.connection.tell(summary.warnings)
+        results = pl.read_ipc_stream(content)
+        if "set" not in results.columns[results.columns.index("prediction") :]:
+            # Compared with NaN or null, a true value would seem to lie outside an unbounded interval.
+            results = results.with_columns(pl.col(end).fill_null(far) for end, far in _UNBOUNDED.items())
+        return Answer(like(table, results), summary)
+
+    def write(self, name: str, table: Any, file: File, options: Fields) -> Summary:
+        accept = MEDIA_TYPES[format_for(file)]
+        with replacing(file) as draft:
+            headers = self._predict(name, table, options, accept, draft).headers
+        texts = {
+            field: text for field in Summary.model_fields if (text := headers.get(f"giveortake-{field}"))
+        }
+        summary = Summary.model_validate(
+            texts | {each: json.loads(texts[each]) for each in ("guarantee", "warnings")}
+        )
+        self.connection.tell(summary.warnings)
+        return summary
+
+    def feed(self, name: str, table: Any, target: Any, ids: Any, options: Fields) -> Receipt:
+        query, names = checked(FileOptions, options), None
+        if ids is not None and "id_column" in query:
+            raise ServiceError("invalid_request", "give ids or id_column, not both")
+        if target is not None or _is_unnamed(table):
+            described = self.predictors.get(name, query.get("version"))
+            names = [feature.name for feature in described.features]
+            if target is None:
+                table = as_polars(table, [*names, described.target])
+            else:
+                table = with_values(table, described.target, target, names)
+        if ids is None and "id_column" not in query and not (is_file(table) or dataset_id(table)):
+            # Ids of its own let the client send the rows again if the answer is lost.
+            table, batch = as_polars(table), uuid4().hex
+            ids = [f"{batch}-{row}" for row in range(len(table))]
+        if ids is not None:
+            table, query["id_column"] = with_values(table, _ROW_ID, ids), _ROW_ID
+        path, body = address("predictors", name, "feedback"), self._body(table, None)
+        return self.connection.read(
+            Receipt, "POST", path, body=body, query=query, repeatable="id_column" in query
+        )
+
+    def _predict(
+        self, name: str, table: Any, options: Fields, accept: str, into: Path | None = None
+    ) -> httpx.Response:
+        if isinstance(options.get("keep"), str):
+            options["keep"] = [options["keep"]]
+        query, names = checked(BatchQuestion, options), None
+        if _is_unnamed(table):
+            described = self.predictors.get(name, query.get("version"))
+            # Another version might take its features in another order.
+            names, query["version"] = [feature.name for feature in described.features], described.version
+        # As JSON, a list of one name cannot be mistaken for anything else.
+        query = {
+            field: json.dumps(value) if isinstance(value, list) else value for field, value in query.items()
+        }
+        path, body = address("predictors", name, "predict"), self._body(table, names)
+        return self.connection.send("POST", path, body, query, {"Accept": accept}, into, repeatable=True)
+
+    def _body(self, table: Any, names: list[str] | None) -> bytes | Path:
+        if key := dataset_id(table):
+            return self.connection.send(
+                "GET", address("datasets", key, "file"), query={"format": "parquet"}
+            ).content
+        return as_body(table, names)
+
+
+def _is_unnamed(table: object) -> bool:
+    return isinstance(table, np.ndarray) and not table.dtype.names
