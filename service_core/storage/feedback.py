@@ -51,7 +51,7 @@ def take(store: Store, served: Served, evidence: Evidence, ids: Sequence[bytes],
         }
         connection.execute(feedback.insert(), key | batch)
         if ids:
-            rows = [{"id": ids[row]} for row in fresh.tolist()]
+            rows = [{"id": each} for each in sorted(ids[row] for row in fresh.tolist())]
             connection.execute(feedback_ids.insert().values(key), rows)
         own = layout.watches.update().where(layout.watches.c.bundle == before.bundle)
         connection.execute(own, {"revision": revision, "state": pack(watch)})
@@ -113,7 +113,8 @@ def _fresh(connection: sa.Connection, served: Served, ids: Sequence[bytes], pinn
     for row, each in enumerate(ids):
         firsts.setdefault(each, row)
     query = sa.select(feedback_ids.c.id, feedback_ids.c.version).where(feedback_ids.c.name == served.name)
-    distinct = list(firsts)
+    # In order, here and when they are inserted, random ids visit each page of the index once.
+    distinct = sorted(firsts)
     for start in range(0, len(distinct), _IDS_AT_ONCE):
         some = distinct[start : start + _IDS_AT_ONCE]
         for each, version in connection.execute(query.where(feedback_ids.c.id.in_(some))):

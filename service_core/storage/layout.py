@@ -138,6 +138,7 @@ feedback_ids = sa.Table(
         ondelete="CASCADE",
     ),
     sa.Index("ix_feedback_ids_batch", "name", "version", "revision"),
+    sqlite_with_rowid=False,
 )
 
 workers = sa.Table(

@@ -97,6 +97,7 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.Index("ix_feedback_ids_batch", "name", "version", "revision"),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "workers",
