@@ -33,7 +33,7 @@ def _with_settings(command: Callable[[Settings], None]) -> None:
 
 @_with_settings
 def serve(settings: Settings) -> None:
-    """Run the API and a worker; or with --bundle, only serve that predictor."""
+    """Run the API and a worker, or serve one --bundle."""
     _refuse_open_door(settings)
     from ..processes import run_api, supervised_worker
 

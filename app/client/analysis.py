@@ -90,13 +90,13 @@ def _with_target(fields: Fields) -> Fields:
 
 
 def _described(fields: Fields, store: Callable[[Any], str]) -> Fields:
-    described = {name: _form(fields[name], store) for name in ("model", "spread_model") if name in fields}
+    if "model" in fields:
+        fields = fields | {"model": _form(fields["model"], store)}
     if "candidates" in fields:
         given = fields["candidates"]
-        described["candidates"] = [
-            _form(each, store) for each in (given if type(given) in (list, tuple) else [given])
-        ]
-    return fields | described
+        several = given if isinstance(given, list | tuple) else [given]
+        fields = fields | {"candidates": [_form(each, store) for each in several]}
+    return fields
 
 
 def _form(model: Any, store: Callable[[Any], str]) -> Any:

@@ -92,7 +92,8 @@ def like(table: Any, results: "pl.DataFrame") -> Any:
     if isinstance(table, list | tuple):
         return results.to_dicts()
     if isinstance(table, np.ndarray):
-        return np.rec.fromarrays(list(map(_as_array, results)), names=results.columns)
+        arrays = {each.name: _as_array(each) for each in results}
+        return np.rec.fromarrays(list(arrays.values()), [(name, arrays[name].dtype) for name in arrays])
     if _is_pandas(table):
         return sys.modules["pandas"].DataFrame({each.name: _as_array(each) for each in results}, table.index)
     return results
