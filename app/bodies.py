@@ -15,6 +15,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from service_core.errors import Invalid, TooLarge, listed
+from service_core.tables.formats.compressed import is_gzip, unpack
 
 from .predicting import predicting_of
 from .problems import Malformed
@@ -76,6 +77,19 @@ async def uploaded_file(request: Request, chunks: AsyncIterator[bytes] | None = 
                 async for chunk in chunks:
                     await run_in_threadpool(file.write, chunk)
         yield path
+
+
+@asynccontextmanager
+async def uploaded_table(request: Request, chunks: AsyncIterator[bytes] | None = None) -> AsyncIterator[Path]:
+    """`uploaded_file`, unpacked if it is gzip. The limit then holds for what it unpacks to."""
+    async with uploaded_file(request, chunks) as path:
+        if not is_gzip(path):
+            yield path
+            return
+        megabytes = (await predicting_of(request)).settings.max_upload_mb
+        with NamedTemporaryFile(dir=path.parent) as plain:
+            await run_in_threadpool(unpack, path, Path(plain.name), megabytes)
+            yield Path(plain.name)
 
 
 def decode(text: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[Any] = ANY_JSON, name: str = "") -> Any:

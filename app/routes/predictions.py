@@ -15,7 +15,7 @@ from service_core.shapes import Notice, Told
 from service_core.tables.options import FileFormat
 from service_core.tables.schema import Label
 
-from ..bodies import FILE_UPLOADS, DirectRoute, peek, read_body, replayed, uploaded_file
+from ..bodies import FILE_UPLOADS, DirectRoute, peek, read_body, replayed, uploaded_table
 from ..downloads import FILE_CONTENT, accepted
 from ..json_rows import JsonRequest, encode, results_as_json
 from ..predicting import predicting_of
@@ -112,7 +112,7 @@ async def predict(request: Request) -> Response:
     body, chunks = await peek(request, max(settings.max_body_mb, settings.max_upload_mb))
     if not JsonRequest.begins(body):
         question = BatchQuestion.parse(request.query_params)
-        async with uploaded_file(request, chunks or replayed(body)) as file:
+        async with uploaded_table(request, chunks or replayed(body)) as file:
             return await _answer_batch(request, question, file, form)
     if chunks:
         body = await read_body(request, settings.max_body_mb, chunks)

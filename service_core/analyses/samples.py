@@ -1,6 +1,6 @@
 """Rows with their targets, as models and statistics take them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..arrays import Integers
-from ..errors import Invalid, quoted
-from ..tables.schema import Rows, find_column
+from ..errors import Invalid, listed, quoted
+from ..shapes import Notice
+from ..tables.identifiers import is_identifier
+from ..tables.schema import Rows, find_column, matching_name
 
 
 @dataclass(frozen=True)
@@ -49,3 +51,18 @@ def choose_features(asked: Sequence[str] | None, columns: Sequence[str], roles: 
             raise Invalid("invalid_features", f"features: {quoted(name)} {fault}")
         taken.add(name)
     return features
+
+
+def without_identifiers(
+    names: Sequence[str], table: pl.DataFrame, named: Iterable[str] = ()
+) -> tuple[list[str], list[Notice]]:
+    """Default features, less the ids that the request has not `named`, unless nothing else would be left."""
+    wanted = {matching_name(name, table.columns) for name in named}
+    ids = [name for name in names if name not in wanted and is_identifier(table[name])]
+    if len(ids) in (0, len(names)):
+        return list(names), []
+    message = (
+        f"left out of the features for only telling rows apart, as an id does: {listed(ids)}; "
+        "to keep such a column, list it in `features` with the others"
+    )
+    return [name for name in names if name not in ids], [Notice(code="id_column", message=message)]

@@ -1,5 +1,8 @@
 """Dates and times as people write them."""
 
+import re
+from collections.abc import Iterable
+
 import polars as pl
 
 from ..errors import Invalid
@@ -37,7 +40,27 @@ _CLOCKS = [
         for zone in ("", "%#z", " UTC")
     ),
 ]
+_PLAIN = {
+    "0000-00-00": "%Y-%m-%d",
+    "0000-00-00 00:00:00": "%Y-%m-%d %H:%M:%S",
+    "0000-00-00T00:00:00": "%Y-%m-%dT%H:%M:%S",
+    "0000-00-00T00:00:00Z": "%Y-%m-%dT%H:%M:%SZ",
+}
 _TRIAL_SIZE = 50
+
+
+def plain_date_format(cells: Iterable[str]) -> str | None:
+    """The format of cells that are all in one ISO form, as programs write them."""
+    forms = {re.sub("[0-9]", "0", cell) for cell in cells if cell}
+    return _PLAIN.get(forms.pop()) if len(forms) == 1 else None
+
+
+def plain_dates(texts: pl.Expr, format: str) -> pl.Expr:
+    """Null for a text that is not in just this `plain_date_format`."""
+    length = next(len(form) for form in _PLAIN if _PLAIN[form] == format)
+    # `%Y` would also take a year of fewer digits, or with a sign.
+    fits = (texts.str.len_bytes() == length) & texts.str.contains("^[0-9]{4}-")
+    return pl.when(fits).then(texts.str.to_datetime(format, time_unit="us", strict=False, cache=False))
 
 
 def parse_dates(spellings: Spellings, order: DateOrder | None) -> pl.Series:

@@ -40,6 +40,7 @@ def read_features(
     wanted = {*own, *kept}
     positions = [position for position, name in enumerate(names) if name in wanted]
     chosen = column_names([names[position] for position in positions])
+    options = options.model_copy(update={"decimal": options.decimal or pieces.decimal})
     reader = _Reader(dict(zip(own, features, strict=True)), names, pieces.sample, options)
 
     def read() -> Iterator[Piece]:
@@ -53,7 +54,7 @@ def read_features(
             with counting_from(first_row):
                 rows = frame_rows(frame, features)
             passed = pl.DataFrame([_passed_on(grid.frame[name]) for name in kept])
-            yield Piece(rows, passed, [*pieces.warnings, *warnings])
+            yield Piece(rows, passed, [*pieces.warnings, *grid.warnings, *warnings])
             check_size(first_row := first_row + len(rows), 1)
 
     return read()

@@ -12,7 +12,7 @@ from .dates import parse_dates
 from .numbers import DecimalHabit, are_codes, common_unit, have_unit
 from .options import DateOrder
 from .schema import ColumnType
-from .spellings import Spellings, only
+from .spellings import Spellings, all_differ, only
 from .wording import counted
 
 _NOUNS: dict[ColumnType, str] = {"number": "number", "datetime": "date"}
@@ -91,7 +91,15 @@ class TextReader:
                 f"{spellings.first_cell(absent)} was read as missing; "
                 f"set types={spellings.name}:category if it is a category",
             )
-        folded = levels.str.to_lowercase()
+        self._note_respellings(spellings, levels)
+        return spellings.spread(levels)
+
+    def _note_respellings(self, spellings: Spellings, levels: pl.Series) -> None:
+        # Ids are mostly in one case, and too many to compare for nothing.
+        if not all(levels.str.contains(case).any() for case in (r"\p{Ll}", r"[\p{Lu}\p{Lt}]")):
+            return
+        if all_differ(folded := levels.str.to_lowercase()):
+            return
         if (respelled := levels.is_first_distinct() & ~folded.is_first_distinct()).any():
             original = levels.filter(folded == folded.filter(respelled)[0])[0]
             self._warn(
@@ -99,7 +107,6 @@ class TextReader:
                 f"{spellings.first_cell(respelled)} differs from {quoted(original)} only by letter case, "
                 "and was kept as another category",
             )
-        return spellings.spread(levels)
 
     def _warn(self, code: str, message: str) -> None:
         self.warnings.append(Notice(code=code, message=message))

@@ -5,6 +5,7 @@ from ..errors import TooLarge
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 25_000
 MAX_CELLS = 250_000_000
+MAX_WORKBOOK_MB = 256
 
 
 def most_rows(columns: int) -> int:

@@ -20,6 +20,8 @@ class ReadOptions(Asked):
 
     encoding: str = "utf-8"
     """The encoding of a text file, such as `windows-1252` or `utf-16`."""
+    sheet: str | None = None
+    """A workbook's sheet, by name or by number from 1."""
     separator: Literal["comma", "semicolon", "tab", "pipe"] | None = None
     """What stands between the cells of a line."""
     header_line: int | None = Field(default=None, ge=1)

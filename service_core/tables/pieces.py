@@ -7,6 +7,7 @@ import polars as pl
 
 from ..shapes import Notice
 from .grid import Grid, by_index
+from .options import DecimalMark
 
 _MOST_ROWS = 2**16
 _MOST_CELLS = 2**20
@@ -21,6 +22,8 @@ class Pieces:
     warnings: tuple[Notice, ...] = ()
     sample: Sequence[Sequence[str]] = ()
     """The first rows of a delimited file, in which any column may show the decimal mark."""
+    decimal: DecimalMark | None = None
+    """The mark, where the whole file has been seen."""
 
 
 def piece_rows(columns: int) -> int:

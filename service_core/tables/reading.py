@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 
@@ -24,38 +25,42 @@ from .formats.delimited_pieces import open_delimited
 from .formats.documents import open_json, read_json
 from .formats.margins import unlabelled_totals
 from .formats.text import open_text
+from .formats.workbook import open_workbook, read_workbook
 from .frames import column_type, nan_as_null
 from .grid import Grid, by_index
 from .options import FileFormat, ReadOptions
 from .pieces import Pieces
 from .schema import Column
 
-_FORMATS = "send CSV, TSV, Parquet, Arrow, JSON or JSON Lines"
+_FORMATS = "send CSV, TSV, Excel, Parquet, Arrow, JSON or JSON Lines"
 _OPENING_SIZE = 4096
-_SIGNATURES: dict[bytes, FileFormat] = {
+_Format = FileFormat | Literal["workbook"]
+_SIGNATURES: dict[bytes, _Format] = {
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
     b"PAR1": "parquet",
     b"ARROW1": "arrow",
     b"\xff\xff\xff\xff": "arrow_stream",
 }
-_READERS: dict[FileFormat, Callable[[Path, ReadOptions], Grid]] = {
+_READERS: dict[_Format, Callable[[Path, ReadOptions], Grid]] = {
     "csv": read_delimited,
     "json": read_json,
+    "workbook": read_workbook,
     "parquet": lambda path, _: read_parquet(path),
     "arrow": lambda path, _: read_arrow_file(path),
     "arrow_stream": lambda path, _: read_arrow_stream(path),
 }
-_OPENERS: dict[FileFormat, Callable[[Path, ReadOptions], Pieces]] = {
+_OPENERS: dict[_Format, Callable[[Path, ReadOptions], Pieces]] = {
     "csv": open_delimited,
     "json": open_json,
+    "workbook": open_workbook,
     "parquet": lambda path, _: open_sent_parquet(path),
     "arrow": lambda path, _: open_arrow_file(path),
     "arrow_stream": lambda path, _: open_arrow_stream(path),
 }
 _REFUSED = {
-    rb"PK\x03\x04": "an Excel workbook or a zip archive",
-    rb"\xd0\xcf\x11\xe0": "an Excel workbook",
-    rb"\x1f\x8b": "compressed with gzip",
-    rb"\x28\xb5\x2f\xfd|BZh[1-9]1AY|\xfd7zXZ": "compressed",
+    rb"\x1f\x8b": "compressed twice",
+    rb"\x28\xb5\x2f\xfd|BZh[1-9]1AY|\xfd7zXZ": "compressed, and not with gzip",
     rb"\x80[\x02-\x05]": "a pickle",
     rb"%PDF": "a PDF document",
     rb"(?i)\s*<(\?xml|!doctype|html)": "HTML or XML",
@@ -81,7 +86,7 @@ class Table:
 def read_table(path: Path, options: ReadOptions) -> Table:
     """The same data gives the same table from every format."""
     with noticing_damage():
-        grid = _READERS[format_of(path, options)](path, options)
+        grid = _READERS[_format(path, options)](path, options)
         if grid.frame.is_empty():
             names = f", only the column names {listed(grid.frame.columns)}" if grid.frame.width else ""
             raise Invalid("empty_table", f"the file has no rows{names}")
@@ -92,7 +97,7 @@ def read_table(path: Path, options: ReadOptions) -> Table:
 
 def open_table(path: Path, options: ReadOptions) -> Pieces:
     with noticing_damage():
-        return _OPENERS[format_of(path, options)](path, options)
+        return _OPENERS[_format(path, options)](path, options)
 
 
 @contextmanager
@@ -109,7 +114,12 @@ def noticing_damage(sound_rows: int = 0) -> Iterator[None]:
 
 
 def format_of(path: Path, options: ReadOptions) -> FileFormat:
-    """Delimited text is `csv`, whatever its separator."""
+    """The nearest that can be written: `csv` for delimited text of any kind, and for a workbook."""
+    form = _format(path, options)
+    return "csv" if form == "workbook" else form
+
+
+def _format(path: Path, options: ReadOptions) -> _Format:
     with path.open("rb") as file:
         opening = file.read(_OPENING_SIZE)
     for signature, form in _SIGNATURES.items():

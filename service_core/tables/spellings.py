@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from .cells import MISSING_WORDS, tidy
@@ -13,6 +14,8 @@ MISSING_AMONG_VALUES = frozenset(
 )
 """In lower case, what stands for no value among numbers, dates or truths, though it could be a category."""
 
+_NO_VALUE = f"(?i)^({'|'.join(map(pl.escape_regex, sorted(MISSING_AMONG_VALUES)))})$"
+_TRIAL_ROWS = 1_000
 _MAYBE_UNTIDY = r"^[^!-~]|[^!-~]$|[^ -~]"
 
 
@@ -22,11 +25,11 @@ class Spellings:
     def __init__(self, column: pl.Series, grid: Grid) -> None:
         self.name = column.name
         self._column, self._grid = column, grid
-        self._written = column.unique(maintain_order=True).drop_nulls()
+        self._written = (column if all_differ(column) else column.unique(maintain_order=True)).drop_nulls()
         untidy = self._written.str.contains(_MAYBE_UNTIDY).arg_true()
         tidied = pl.Series(list(map(tidy, self._written.gather(untidy))), dtype=pl.String)
-        self.texts = self._written.clone().scatter(untidy, tidied)
-        self.values = only(self.texts, ~self.texts.str.to_lowercase().is_in(MISSING_AMONG_VALUES))
+        self.texts = self._written.clone().scatter(untidy, tidied) if len(untidy) else self._written
+        self.values = only(self.texts, ~self.texts.str.contains(_NO_VALUE))
         """The texts, but null where one stands for no value."""
 
     def rows(self, chosen: pl.Series) -> int:
@@ -53,6 +56,16 @@ class Spellings:
         return self._column.drop_nulls().unique_counts()
 
 
+def all_differ(texts: pl.Series) -> bool:
+    """True only if no text repeats. Sorted hashes take far less memory than a table of a million ids."""
+    if texts.head(_TRIAL_ROWS).is_duplicated().any():
+        return False
+    hashes = np.sort(texts.hash().to_numpy())
+    return bool((hashes[1:] != hashes[:-1]).all())
+
+
 def only(values: pl.Series, kept: pl.Series) -> pl.Series:
     """`values`, with null wherever `kept` is not true."""
+    if kept.all(ignore_nulls=False):
+        return values
     return pl.select(pl.when(kept).then(values)).to_series()

@@ -146,7 +146,7 @@ def test_many_warnings_leave_the_headers_short(service):
         ("area,town,sold\n1,Ayr,\n", {"types": "area:category"}, "invalid_request", '"area"'),
         ('{"rows": [], "confidence": 0.5}', {"confidence": 0.6}, "invalid_request", "both"),
         ('{"rows": [[1, "Ayr", null]]}', {"keep": "id"}, "missing_column", 'row 0 has no column "id"'),
-        (b"\x1f\x8b\x08", {}, "unsupported_format", "gzip"),
+        (b"\x1f\x8b\x08", {}, "damaged_file", "gzip"),
     ],
 )
 def test_a_wrong_file_or_query_is_named(service, prices, content, query, code, words):

@@ -135,8 +135,8 @@ def test_json_keys_may_be_absent_or_respelled_and_values_mixed(read):
         (FORMATS["arrow_file"](SMALL)[:-20], "damaged_file: the file is damaged or cut short ("),
         (FORMATS["arrow_stream"](SMALL)[:-40], "damaged_file: the file is damaged or cut short ("),
         (rb'[{"a": "\ud800"}]', "damaged_file: the file is damaged or cut short ("),
-        (b"PK\x03\x04", "unsupported_format: the file is an Excel workbook or a zip archive; send CSV"),
-        (gzip.compress(b"a\n1\n"), "unsupported_format: the file is compressed with gzip; send CSV"),
+        (b"PK\x03\x04", "unsupported_format: the file is an archive, or a workbook that is damaged"),
+        (gzip.compress(b"a\n1\n"), "unsupported_format: the file is compressed twice; send CSV"),
         (pickle.dumps([1]), "unsupported_format: the file is a pickle; send CSV"),
         (b"SQLite format 3\0", "unsupported_format: the file is not text; send CSV"),
         (

@@ -12,7 +12,7 @@ from ...stats.bootstrap.responses import BINOMIAL, POISSON, Response
 from ...tables.frames import describe_features, frame_rows, nan_as_null
 from ...tables.rows import RowReader
 from ...tables.schema import Feature, Label, Rows, find_column
-from ..samples import Sample, choose_features
+from ..samples import Sample, choose_features, without_identifiers
 from ..targets import class_labels, rows_with_target, settle_task, target_values
 from .request import BootstrapRequest
 from .schemes import scheme_column
@@ -37,6 +37,7 @@ class Observations:
         if (column := scheme_column(request.resampling, table)) is not None:
             roles.append(column.name)
         names = choose_features(request.features, table.columns, roles)
+        names, ids = (names, []) if request.features is not None else without_identifiers(names, table)
         rows_with_target(table[target], "the dataset")
         complete, warnings = _complete_rows(table, list(dict.fromkeys([*roles, *names])))
         kept = table[[target, *names]] if complete.all() else table[[target, *names]].filter(complete)
@@ -47,7 +48,7 @@ class Observations:
         with concerning("at"):
             at = reader.read(request.at)
             _check_known(at, features)
-        return cls(features, sample, at.values, modelled_class, [*warnings, *reader.cautions(at)])
+        return cls(features, sample, at.values, modelled_class, [*ids, *warnings, *reader.cautions(at)])
 
 
 def _complete_rows(table: pl.DataFrame, names: list[str]) -> tuple[pl.Series, list[Notice]]:

@@ -1,14 +1,16 @@
 """What each column is for: the target, the features, and those that group or order the rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
 from ...errors import Invalid, concerning, quoted
-from ...models.choices import Predictions
+from ...models.choices import Predictions, Stored
+from ...shapes import Notice
 from ...tables.frames import column_type
 from ...tables.schema import find_column, matching_name
-from ..samples import choose_features
+from ..samples import choose_features, without_identifiers
 from ..sources.source import Source
 from .request import Bins, CalibrationRequest
 
@@ -25,6 +27,7 @@ class Roles:
     split_by: str | None
     time: str | None
     fold: str | None
+    warnings: list[Notice]
 
     @property
     def features(self) -> list[str]:
@@ -66,13 +69,23 @@ def assign_roles(request: CalibrationRequest, source: Source, table: pl.DataFram
         )
     taken = [target, *filter(None, found)]
     model = source.columns(request.features, table.columns, taken)
+    warnings: list[Notice] = []
+    if request.features is None and source.learns and not isinstance(request.model, Stored):
+        model, warnings = without_identifiers(model, table, _named_by_candidates(request))
     wanted = request.features if isinstance(request.model, Predictions) and request.learns_spread else None
     spread = (
         [name for name in choose_features(wanted, table.columns, taken) if name not in model]
         if wanted
         else []
     )
-    return Roles(target, model, spread, group, split_by, time, fold)
+    return Roles(target, model, spread, group, split_by, time, fold, warnings)
+
+
+def _named_by_candidates(request: CalibrationRequest) -> Iterator[str]:
+    for candidate in request.candidates or ():
+        for names in (candidate.features, *candidate.grid.get("features", ())):
+            if isinstance(names, list):
+                yield from map(str, names)
 
 
 def spelled_out(request: CalibrationRequest, table: pl.DataFrame) -> CalibrationRequest:

@@ -17,7 +17,7 @@ from ...stats.selection.losses import LOSSES, LossName
 from ...storage.models import StoredModel
 from ...tables.frames import check_times, describe_features, frame_rows
 from ...tables.schema import find_column
-from ..samples import Sample, choose_features
+from ..samples import Sample, choose_features, without_identifiers
 from ..sources.artifact import RefittedArtifact
 from ..targets import class_labels, rows_with_target, settle_task, target_values
 from .candidates import Candidate, Columns, expand
@@ -45,6 +45,10 @@ def prepare(
     scheme = _spelled(request.folds, table, target)
     roles = [target, *filter(None, [scheme.column])]
     default = choose_features(request.features, table.columns, roles)
+    # A stored model without names takes every default column, by position.
+    if request.features is None and all(model.signature.inputs[0].name for model in stored.values()):
+        default, ids = without_identifiers(default, table)
+        warnings += ids
 
     def columns(asked: RecipeCandidate | StoredCandidate, names: Sequence[str] | None) -> tuple[str, ...]:
         if isinstance(asked, RecipeCandidate):

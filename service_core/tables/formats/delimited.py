@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from ..dates import plain_date_format, plain_dates
 from ..grid import Grid, column_names
 from ..limits import check_size, most_rows
 from ..numbers import plain_number_type
@@ -48,7 +49,7 @@ def _read_if_well_formed(
 
 
 def _read(path: Path, layout: Layout, names: list[str], options: ReadOptions) -> pl.DataFrame:
-    """A row for each record, empty ones too. Columns of plain numbers come as numbers, others as text."""
+    """A row for each record, even an empty one. Plain numbers and dates come as such, the rest as text."""
     cells = pl.scan_csv(
         path,
         glob=False,
@@ -61,39 +62,41 @@ def _read(path: Path, layout: Layout, names: list[str], options: ReadOptions) ->
     # Converting as the text streams by keeps it out of memory. The first rows are only a hint: a column
     # in which any cell proves otherwise is read again, as text.
     # Columns go by position, because Polars takes names like `*` for patterns.
-    hints = _number_hints(layout, names, options)
-    attempts = [_attempt(position, dtype).alias(names[position]) for position, dtype in hints.items()]
+    hints = _hints(layout, names, options)
+    attempts = [_attempt(position, hint).alias(names[position]) for position, hint in hints.items()]
     columns = cells.with_columns(attempts).collect(engine="streaming").get_columns()
     check_size(len(columns[0]), len(columns))
     failed = [position for position in hints if columns[position].struct.field("failed").any()]
     for position in hints:
-        columns[position] = columns[position].struct.field("number").alias(names[position])
+        columns[position] = columns[position].struct.field("value").alias(names[position])
     if failed:
         for position, text in zip(failed, cells.select(pl.nth(failed)).collect(), strict=True):
             columns[position] = text
     return pl.DataFrame(columns)
 
 
-def _number_hints(layout: Layout, names: list[str], options: ReadOptions) -> dict[int, pl.DataType]:
+def _hints(layout: Layout, names: list[str], options: ReadOptions) -> dict[int, pl.DataType | str]:
+    """By position, the type of a column's numbers or the format of its dates."""
     chosen = {loose_name(name) for name in options.column_types}
     columns = zip(names, *(r.cells for r in layout.sample if len(r.cells) >= len(names)), strict=False)
     return {
-        position: dtype
+        position: hint
         for position, (name, *cells) in enumerate(columns)
-        if loose_name(name) not in chosen and (dtype := plain_number_type(cells, options.decimal))
+        if loose_name(name) not in chosen
+        if (hint := plain_number_type(cells, options.decimal) or plain_date_format(cells))
     }
 
 
-def _attempt(position: int, dtype: pl.DataType) -> pl.Expr:
+def _attempt(position: int, hint: pl.DataType | str) -> pl.Expr:
     text = pl.nth(position)
-    number = text.cast(dtype, strict=False)
+    value = plain_dates(text, hint) if isinstance(hint, str) else text.cast(hint, strict=False)
     # R writes NA; rarer spellings can afford the second read. So can the first column, in which NA has to
     # stay text for a line of nothing else not to pass for an empty one.
-    failed = number.is_null() & (text != ("NA" if position else ""))
-    if dtype == pl.Int64:
+    failed = value.is_null() & (text != ("NA" if position else ""))
+    if hint == pl.Int64:
         # A leading zero makes a code.
         failed |= text.str.starts_with("0") & (text != "0")
-    return pl.struct(number=number, failed=failed)
+    return pl.struct(value=value, failed=failed)
 
 
 def _has_short_line(path: Path, layout: Layout) -> bool:

@@ -1,10 +1,11 @@
-"""A delimited file, a block of lines at a time. Cells stay text, and only empty lines are left out.
+"""A delimited file, a block of lines at a time. Cells stay text.
 
 Polars reads a block in which each line is one whole record, and the `csv` module reads any other.
 """
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
@@ -16,6 +17,7 @@ from ..grid import Grid
 from ..options import ReadOptions
 from ..pieces import Pieces
 from .layout import Layout, fitted_cells, read_layout, records
+from .margins import trim_piece
 from .text import open_text
 
 _BLOCK_CHARACTERS = 2**21
@@ -27,10 +29,14 @@ def open_delimited(path: Path, options: ReadOptions) -> Pieces:
     def read(positions: Sequence[int]) -> Iterator[Grid]:
         with open_text(path, options.encoding) as file:
             line = sum(1 for _ in islice(file, layout.header.last_line)) + 1
-            while block := file.read(_BLOCK_CHARACTERS) + file.readline():
+            first, ahead = True, ""
+            while block := ahead + file.read(max(_BLOCK_CHARACTERS - len(ahead), 0)) + file.readline():
                 frame, lines, line = _plain(block, line, layout) or _by_record(block, file, line, layout)
-                yield _grid([frame.to_series(position) for position in positions], lines, layout)
-        yield _grid([pl.Series(str(position), dtype=pl.String) for position in positions], [], layout)
+                ahead = _up_to_text(file)
+                grid = trim_piece(_grid(frame, lines, layout), layout, first=first, last=not ahead.strip())
+                first = first and frame.is_empty()
+                yield _only(grid, positions)
+        yield _only(_grid(pl.DataFrame(schema=_schema(layout)), [], layout), positions)
 
     return Pieces(layout.header.cells, read, layout.warnings, [record.cells for record in layout.sample])
 
@@ -74,6 +80,18 @@ def _schema(layout: Layout) -> dict[str, pl.DataType]:
     return {str(position): pl.String() for position in range(len(layout.header.cells))}
 
 
-def _grid(columns: list[pl.Series], lines: Sequence[int], layout: Layout) -> Grid:
-    frame = pl.DataFrame(columns).select(pl.when(pl.all() != "").then(pl.all()))
+def _up_to_text(file: TextIO) -> str:
+    """Any empty lines, and the line after them."""
+    lines = [file.readline()]
+    while lines[-1] == "\n" and len(lines) < _BLOCK_CHARACTERS:
+        lines.append(file.readline())
+    return "".join(lines)
+
+
+def _only(grid: Grid, positions: Sequence[int]) -> Grid:
+    frame = pl.DataFrame([grid.frame.to_series(position) for position in positions])
+    return replace(grid, frame=frame.select(pl.when(pl.all() != "").then(pl.all())))
+
+
+def _grid(frame: pl.DataFrame, lines: Sequence[int], layout: Layout) -> Grid:
     return Grid(frame, lambda row: f"line {lines[row]}", suggests_decimal_comma=layout.separator == ";")

@@ -9,12 +9,13 @@ import polars as pl
 from ...errors import listed, quoted
 from ...shapes import Notice
 from ..cells import tidy
-from ..frames import nan_as_null
+from ..frames import json_rows, nan_as_null
 from ..grid import Grid, Locate
 from ..spellings import MISSING_AMONG_VALUES
 from .layout import Layout, is_figure
 
-_TOTALS_LABEL = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt|average|mean)\s*:?", re.IGNORECASE)
+_SUM_LABEL = r"(grand |sub-?)?totals?|sum|summe|gesamt"
+_SUMMARY_LABEL = f"{_SUM_LABEL}|average|mean"
 # One of a few small numbers is often the sum of the others by chance.
 _FEWEST_ADDED = 5
 
@@ -23,8 +24,21 @@ def trim_margins(grid: Grid, layout: Layout) -> Grid:
     grid = _without_empty_rows(_without_empty_columns(grid, layout))
     if grid.frame.height > 2 and _starts_with_units(layout):
         grid = _without_row(grid, 0, "units")
-    if grid.frame.height > 2 and _ends_with_totals(grid.frame):
+    if grid.frame.height > 2 and _ends_with_totals(grid.frame, _SUMMARY_LABEL):
         grid = _without_row(grid, grid.frame.height - 1, "totals")
+    return grid
+
+
+def trim_piece(grid: Grid, layout: Layout, *, first: bool, last: bool) -> Grid:
+    """For rows that are to be answered. A row of empty cells stays, so that results line up with a frame."""
+    if len(layout.sample) > 2 and first and grid.frame.height and _starts_with_units(layout):
+        grid = _without_row(grid, _empty_rows(grid.frame).arg_min() or 0, "units")
+    # A piece is too little to show that `Average` is not a category.
+    if len(layout.sample) > 2 and last and grid.frame.height and _ends_with_totals(grid.frame, _SUM_LABEL):
+        grid = _without_row(grid, grid.frame.height - 1, "totals")
+    if grid.frame.width > 1 and _empty_rows(grid.frame).any():
+        message = "a line with separators but no values was read as a row in which every value is missing"
+        grid = replace(grid, warnings=(*grid.warnings, Notice(code="empty_row", message=message)))
     return grid
 
 
@@ -72,13 +86,17 @@ def _without_empty_columns(grid: Grid, layout: Layout) -> Grid:
 
 
 def _without_empty_rows(grid: Grid) -> Grid:
-    empty = pl.repeat(True, grid.frame.height, eager=True)
+    return _keep(grid, ~empty) if (empty := _empty_rows(grid.frame)).any() else grid
+
+
+def _empty_rows(frame: pl.DataFrame) -> pl.Series:
+    empty = pl.repeat(True, frame.height, eager=True)
     # One full column settles it, and numbers are the quickest to check.
-    for column in sorted(grid.frame, key=lambda column: column.dtype == pl.String):
+    for column in sorted(frame, key=lambda column: column.dtype == pl.String):
         empty &= _is_empty(column)
         if not empty.any():
-            return grid
-    return _keep(grid, ~empty)
+            break
+    return empty
 
 
 def _starts_with_units(layout: Layout) -> bool:
@@ -96,7 +114,7 @@ def _starts_with_units(layout: Layout) -> bool:
     return 2 * sum(above_figures) > len(above_figures)
 
 
-def _ends_with_totals(frame: pl.DataFrame) -> bool:
+def _ends_with_totals(frame: pl.DataFrame, labels: str) -> bool:
     """Whether the last row has a label like `Total`, which no other row has, and then only figures."""
     last = {
         column.name: text for column in frame if column[-1] is not None if (text := tidy(str(column[-1])))
@@ -105,11 +123,12 @@ def _ends_with_totals(frame: pl.DataFrame) -> bool:
     if len(words) != 1 or len(last) == 1:
         return False
     ((name, label),) = words
-    return _TOTALS_LABEL.fullmatch(label) is not None and (frame[name] == frame[name][-1]).sum() == 1
+    labelled = re.fullmatch(rf"(?i)({labels})\s*:?", label) is not None
+    return labelled and (frame[name] == frame[name][-1]).sum() == 1
 
 
 def _without_row(grid: Grid, row: int, content: str) -> Grid:
-    cells = [cell for cell in grid.frame.row(row) if cell not in (None, "")]
+    cells = [cell for cell in json_rows(grid.frame[row])[0].values() if cell not in (None, "")]
     notice = Notice(
         code="rows_dropped", message=f"{grid.locate(row)} was left out as a row of {content}: {listed(cells)}"
     )
