@@ -11,6 +11,7 @@ from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from ..arrays import Booleans, Floats, Integers
 from ..errors import Invalid
 from ..tables.schema import Feature, Rows
+from .cycles import calendar_of
 from .recipes import Task
 from .steps import Indicate, Lookup, Multiply, Rescale, Step
 
@@ -122,6 +123,13 @@ def by_target(targets: Targets, task: Task) -> Ranking:
         return np.argsort(np.argsort(scores, kind="stable"))
 
     return rank
+
+
+def add_calendar(design: Design, features: Sequence[Feature], most_waves: int | None) -> Design:
+    """Append what `calendar_of` finds. Each feature must still be in its own column."""
+    if (step := calendar_of(features, design.values, most_waves)) is None:
+        return design
+    return design.then(step, np.append(design.is_number, np.ones(len(step.columns), bool)))
 
 
 def one_hot_and_impute(design: Design) -> Design:

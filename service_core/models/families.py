@@ -59,6 +59,11 @@ class Training:
 def _complete_columns(design: Design, training: Training, *, centre_powers: bool = False) -> Design:
     """Numbers with none missing, through the recipe's steps."""
     design = encoding.recode_levels(design, training.features, most=_MOST_ONE_HOT_LEVELS)
+    # A polynomial asks for a curve in the time itself, and products of waves would repeat one another.
+    if not any(isinstance(step, Polynomial) for step in training.recipe.steps):
+        # In a distance, each further wave would add to the weight of the date.
+        near = CATALOG[training.recipe.estimator].family == "neighbours"
+        design = encoding.add_calendar(design, training.features, 1 if near else None)
     design = encoding.one_hot_and_impute(design)
     for position, step in enumerate(training.recipe.steps, 1):
         if isinstance(step, Polynomial):
@@ -91,18 +96,20 @@ def _ranked_levels(design: Design, training: Training) -> Design:
     if training.recipe.steps:
         return _complete_columns(design, training)
     rank = encoding.by_target(training.targets, training.task)
-    return encoding.recode_levels(
+    design = encoding.recode_levels(
         design, training.features, most=_MOST_TREE_LEVELS, fewest_rows=_FEWEST_ROWS_TO_RANK, rank=rank
     )
+    return encoding.add_calendar(design, training.features, most_waves=0)
 
 
 def _native_levels(design: Design, training: Training) -> Design:
     if training.recipe.steps:
         complete = _complete_columns(design, training)
         return Design(complete.steps, complete.values, is_number=np.ones(complete.width, bool))
-    return encoding.recode_levels(
+    design = encoding.recode_levels(
         design, training.features, most=training.param("max_bins", _MOST_TREE_LEVELS)
     )
+    return encoding.add_calendar(design, training.features, most_waves=0)
 
 
 def _fit_penalised(design: Design, training: Training) -> Estimator:

@@ -12,6 +12,7 @@ from ..stats.selection.leaving_out import without_each_row
 from ..stats.selection.linear_fit import LinearFit
 from ..tables.schema import Feature, Rows
 from .committees import LeftOut, Models
+from .cycles import changes_cycles, dates_read
 from .path_fits import design_of
 from .recipes import Polynomial, Recipe
 from .steps import Lookup, Rescale, Step
@@ -61,6 +62,8 @@ def leave_each_out(
         return refits
     weights[:, refitted] = 0
     complete = np.flatnonzero(_is_number(features) & ~np.isnan(rows.values).any(axis=0))
+    # A member's own mean date would come with an hour and a weekday, so all share the mean of every row.
+    complete = complete[~np.isin(complete, list(dates_read(design.steps)))]
     numbers = rows.values[:, complete]
     return LeftOut(
         inputs=len(features),
@@ -112,8 +115,8 @@ def gap_columns(steps: Sequence[Step], features: Sequence[Feature], values: Floa
 
 
 def changes_levels(steps: Sequence[Step], values: Floats) -> Booleans:
-    """The rows without which a category may have other levels kept, or others pooled."""
-    changes = np.zeros(len(values), bool)
+    """The rows without which a category may have other levels kept or pooled; or a date other waves."""
+    changes = changes_cycles(steps, values)
     if steps and isinstance(lookup := steps[0], Lookup):
         for column, kept in zip(lookup.columns, np.split(lookup.keys, lookup.bounds[1:-1]), strict=True):
             levels, own, counts = np.unique(values[:, column], return_inverse=True, return_counts=True)

@@ -88,7 +88,7 @@ class PenaltyPath:
         from .encoding import Design
 
         plain = Design.of(self.features, self.rows)
-        if self.recipe.steps or not plain.is_number.all():
+        if self.recipe.steps or any(feature.type != "number" for feature in self.features):
             return self.encoded_design
         complete = -_LARGEST_PLAIN < plain.values.min() <= plain.values.max() < _LARGEST_PLAIN
         return plain if complete else self.encoded_design

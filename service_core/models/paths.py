@@ -12,6 +12,7 @@ from ..stats.selection.linear_fit import real_directions
 from ..stats.selection.summaries import Summary, before_each, without_each
 from ..tables.schema import Feature, Rows
 from . import left_out_predictions as left_out
+from .cycles import dates_read, same_cycles
 from .leave_one_out import EXACT_WITH, check_refits, has_products, has_shortcut
 from .path_fits import PathFit, PenaltyPath, simplified
 from .recipes import Polynomial, Recipe
@@ -100,6 +101,7 @@ def _fold_by_fold(path: PenaltyPath, folds: Folds) -> Iterator[tuple[int, Intege
     values, per_repeat = path.design.values, folds.per_repeat
     # Which of several equally good polynomials is taken depends on where each fit centres its numbers.
     centring_matters = has_products(path.recipe)
+    dated = dates_read(path.design.steps)
     for repeat, places in enumerate(folds.tested_in):
         order = np.argsort(places.astype(np.min_scalar_type(-per_repeat)), kind="stable")
         untested, *tests = np.split(order, np.bincount(places + 1).cumsum()[:-1])
@@ -109,7 +111,8 @@ def _fold_by_fold(path: PenaltyPath, folds: Folds) -> Iterator[tuple[int, Intege
         lacking = _folds_lacking_a_level(path, places, forward=folds.forward)
         for own, (test, summary) in enumerate(zip(tests, summaries, strict=True)):
             fold, fit = repeat * per_repeat + own, PathFit.of(path, summary)
-            if own in lacking or (centring_matters and fit.rank_deficient):
+            same = not dated or same_cycles(path.design.steps, path.rows.values, folds.split(fold)[0])
+            if own in lacking or not same or (centring_matters and fit.rank_deficient):
                 yield fold, test, path.refit(*folds.split(fold))
             else:
                 yield fold, test, fit.predict(values[test])

@@ -231,7 +231,54 @@ def _bend(values: Floats, corners: Floats, heights: Floats) -> Floats:
     return result
 
 
-Step = Annotated[Rescale | Lookup | Indicate | Multiply | Bend, Field(discriminator="kind")]
+class Calendar(Part):
+    """Append, for each i, where the time in `columns[i]` stands in a cycle, such as the week."""
+
+    kind: Literal["calendar"] = "calendar"
+    inputs: Width
+    columns: Indices
+    grains: Vector
+    """The seconds that a time is rounded down to. `periods` and `starts` count these."""
+    periods: Vector
+    starts: Vector
+    harmonics: Vector
+    """0 gives the place itself. h gives the sine of h turns to a period, and −h the cosine, or 0 for NaN."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require_same_length(self.columns, self.grains, self.periods, self.starts, self.harmonics)
+        require_below(self.columns, self.inputs, "a column")
+        require_finite(self.grains, self.periods, self.starts, self.harmonics)
+        require((self.grains > 0).all() and (self.periods > 0).all(), "a cycle has no length")
+        return self
+
+    @property
+    def outputs(self) -> int:
+        return self.inputs + len(self.columns)
+
+    def apply(self, values: Floats) -> Floats:
+        wider = _widen(values, self.outputs)
+        return _calendar(wider, self.columns, self.grains, self.periods, self.starts, self.harmonics)
+
+
+@kernel
+def _calendar(
+    values: Floats, columns: Integers, grains: Floats, periods: Floats, starts: Floats, harmonics: Floats
+) -> Floats:
+    first = values.shape[1] - len(columns)
+    for row in range(len(values)):
+        for i, harmonic in enumerate(harmonics):
+            part = (np.floor(values[row, columns[i]] / grains[i]) - starts[i]) % periods[i]
+            if harmonic:
+                angle = 2 * np.pi * harmonic * part / periods[i]
+                part = 0.0 if np.isnan(part) else np.sin(angle) if harmonic > 0 else np.cos(angle)
+                # The sine of half a turn is not quite 0, and scaling would make a column of the difference.
+                part *= abs(part) > 1e-12
+            values[row, first + i] = part
+    return values
+
+
+Step = Annotated[Rescale | Lookup | Indicate | Multiply | Bend | Calendar, Field(discriminator="kind")]
 
 
 def encoded(steps: Sequence[Step], values: Floats) -> Floats:

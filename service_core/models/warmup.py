@@ -11,13 +11,14 @@ from .committees import LeftOut
 from .linear import Linear
 from .links import LINKS
 from .nearness import Nearness
-from .steps import Bend, Indicate, Lookup, Multiply, Rescale
+from .steps import Bend, Calendar, Indicate, Lookup, Multiply, Rescale
 from .trees import NODE, Trees
 
 
 def warm_kernels() -> None:
     """Call every kernel once, which loads it from the cache or compiles it. Needs no scikit-learn."""
     index, number, row = np.zeros(1, np.int64), np.zeros(1), np.zeros((1, 1))
+    one = np.ones(1)
     one_leaf = Trees(
         inputs=1,
         columns=index,
@@ -41,6 +42,7 @@ def warm_kernels() -> None:
         Multiply(inputs=1, left=index, right=index),
         Linear(weights=row, intercepts=number),
         Bend(corners=row, heights=row),
+        Calendar(inputs=1, columns=index, grains=one, periods=one, starts=number, harmonics=one),
         Nearness(centres=row, weights=row, intercepts=number),
         one_leaf,
     )

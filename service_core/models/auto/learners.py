@@ -23,6 +23,7 @@ from ..steps import Bend
 _CORNERS = 17
 _MOST_LEVELS = 100
 _MOST_COLUMNS = 400
+_MOST_WAVES = 3
 _MOST_CELLS = 20_000_000
 
 
@@ -131,7 +132,8 @@ def _evenly_spread(lesson: Lesson) -> Design:
     """Centred columns. A number is put halfway between its rank and its own value, which tames outliers."""
     design = Design.of(lesson.features, lesson.rows)
     levels = max(min(_MOST_LEVELS, 5 * _MOST_COLUMNS // design.width), 2)
-    design = encoding.one_hot_and_impute(encoding.recode_levels(design, lesson.features, most=levels))
+    design = encoding.recode_levels(design, lesson.features, most=levels)
+    design = encoding.one_hot_and_impute(encoding.add_calendar(design, lesson.features, _MOST_WAVES))
     task: Task = "classification" if lesson.class_count else "regression"
     design = encoding.keep_best(design, _MOST_COLUMNS, lesson.targets, task)
     corners, heights = np.empty((2, design.width, _CORNERS))
