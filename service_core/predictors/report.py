@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from ..shapes import Told
+from ..histograms import Histogram
+from ..shapes import Notice, Told
+from ..tables.schema import Label
 
 SliceKind = Literal["prediction", "class", "group", "time"]
 
@@ -43,6 +45,23 @@ class Slice(Performance):
     short: bool
 
 
+class JudgedInterval(Told):
+    truth: float
+    prediction: float | None
+    lower: float | None
+    """Null if unbounded."""
+    upper: float | None
+
+
+class JudgedSet(Told):
+    truth: Label | None
+    """Null for a class that the predictor does not have."""
+    set: list[Label]
+    """Its ten likeliest labels at most."""
+    size: int
+    covered: bool
+
+
 class Report(Told):
     training_rows: int
     calibration_rows: int
@@ -56,3 +75,9 @@ class Report(Told):
     """The one at which the slices are judged."""
     overall: list[Level]
     slices: list[Slice]
+    examples: tuple[JudgedInterval | JudgedSet, ...] = ()
+    """Up to 200 of the judged rows, drawn at random and answered at `confidence`, without their features."""
+    sizes: Histogram | None = None
+    """Of all the judged rows' bounded widths, or numbers of labels, at `confidence`."""
+    warnings: tuple[Notice, ...] = ()
+    """The calibration's, kept for whoever meets the predictor without its job."""

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import Floats
 from ...errors import listed
+from ...histograms import Histogram
 from ...shapes import Notice
 from ...stats.bootstrap.estimands import Estimand, Replicates
 from ...stats.bootstrap.intervals import Intervals
 from .request import replicates_needed
-from .result import BootstrapEstimate, BootstrapIntervals, Ends, Histogram, Interval, JackknifeEstimate
+from .result import BootstrapEstimate, BootstrapIntervals, Ends, Interval, JackknifeEstimate
 
-_BINS = 40
 _CAUTIONS = {
     "degenerate_bca": (
         "there is no BCa interval for {}: the jackknife's values are all equal or undefined, or the "
@@ -59,7 +58,7 @@ def summarise(
             cautions[code] += [name] if applies else []
         figures = {"standard_error": float(gaps.std(ddof=1)), "bias": float(gaps.mean())}
         estimates.append(
-            told.model_copy(update=figures | {"intervals": intervals, "histogram": _histogram(values)})
+            told.model_copy(update=figures | {"intervals": intervals, "histogram": Histogram.of(values)})
         )
     warnings = [
         Notice(code=code, message=_CAUTIONS[code].format(listed(own)))
@@ -78,13 +77,6 @@ def _intervals(found: Intervals) -> BootstrapIntervals:
                 lower=ends[0], upper=ends[1], monte_carlo_error=Ends(lower=lower, upper=upper)
             )
     return BootstrapIntervals.model_validate(told)
-
-
-def _histogram(values: Floats) -> Histogram:
-    # Values that differ only in their last digits have fewer edges between them than there are bins.
-    edges = np.unique(np.linspace(values.min(), values.max(), _BINS + 1))
-    counts, edges = np.histogram(values, edges if len(edges) > 1 else edges.repeat(2))
-    return Histogram(edges=edges.tolist(), counts=counts.tolist())
 
 
 def _about_failures(estimates: Sequence[BootstrapEstimate], replicates: int) -> list[Notice]:

@@ -1,5 +1,6 @@
 """What a bootstrap answers. What does not exist is null."""
 
+from ...histograms import Histogram
 from ...shapes import Notice, Told
 from ...tables.schema import Label
 from .request import Resampling
@@ -31,11 +32,6 @@ class FormulaInterval(Ends):
 class JackknifeEstimate(Told):
     standard_error: float | None
     bias: float | None
-
-
-class Histogram(Told):
-    edges: list[float]
-    counts: list[int]
 
 
 class BootstrapEstimate(Told):

@@ -13,10 +13,12 @@ from ...predictors.calibration import Calibration
 from ...predictors.intervals import Intervals
 from ...predictors.observed import Observed, Verdicts
 from ...predictors.predictor import Predictor
-from ...predictors.report import Level, Performance, Report, Slice, Span
+from ...predictors.report import JudgedInterval, JudgedSet, Level, Performance, Report, Slice, Span
 from ...shapes import Notice
 from ...stats import coverage
 from ..samples import Sample
+from .examples import drawn_for_examples, judged_rows, size_histogram
+from .request import CalibrationRequest
 from .slices import Slicing, slicings
 from .split import Split
 from .textbook import textbook_verdicts
@@ -39,7 +41,7 @@ def judge(
     parts = _parts(len(sample), request.seed)
     with concerning(field):
         trials = _on_test(predictor, sample) if split.test else _in_turn(calibration, observed, sample, parts)
-        summary, verdicts = _verdicts(trials, sample, confidences)
+        summary, verdicts, examples = _verdicts(trials, sample, confidences, request)
     rule = calibration.rule
     textbook = (
         textbook_verdicts(split, rule, sample, parts, confidences) if isinstance(rule, Intervals) else None
@@ -65,6 +67,8 @@ def judge(
         confidence=request.confidence,
         overall=overall,
         slices=slices,
+        examples=tuple(examples),
+        sizes=size_histogram(calibration, verdicts[request.confidence]),
     )
     drift = _drift(verdicts[request.confidence], request.confidence, luck) if luck else []
     return report, predictor.shortfalls() + drift + warnings
@@ -91,16 +95,19 @@ def _in_turn(
 
 
 def _verdicts(
-    trials: Iterator[Trial], sample: Sample, confidences: Sequence[float]
-) -> tuple[Floats, dict[float, Verdicts]]:
-    summary = np.empty(len(sample))
+    trials: Iterator[Trial], sample: Sample, confidences: Sequence[float], request: CalibrationRequest
+) -> tuple[Floats, dict[float, Verdicts], list[JudgedInterval | JudgedSet]]:
+    summary, examples, drawn = np.empty(len(sample)), [], drawn_for_examples(len(sample), request.seed)
     verdicts = {each: Verdicts.empty(len(sample)) for each in confidences}
     for calibration, observed, places in trials:
         summary[places] = calibration.rule.summary(observed.outputs)
         for confidence, whole in verdicts.items():
             limits = calibration.cut(confidence).limits
             whole.fill(places, calibration.rule.judge(observed, limits, sample.targets[places]))
-    return summary, verdicts
+        if (shown := np.flatnonzero(np.isin(places, drawn))).size:
+            targets = sample.targets[places[shown]]
+            examples += judged_rows(calibration, observed.take(shown), targets, request.confidence)
+    return summary, verdicts, examples
 
 
 def _figures(verdicts: Verdicts, confidence: float) -> dict[str, Any]:

@@ -116,9 +116,9 @@ class Work:
         }
         predictor = Predictor(**parts, calibration=scheme.calibrate(observed, sample.targets, members))
         report, findings = judge(predictor, split, sample, observed)
-        return Predictor(
-            **parts, calibration=predictor.calibration, report=report
-        ), split.warnings + doubts + findings
+        warnings = split.warnings + doubts + findings
+        report = report.model_copy(update={"warnings": tuple(warnings)})
+        return Predictor(**parts, calibration=predictor.calibration, report=report), warnings
 
 
 class CalibrationPlan(Plan):
@@ -147,7 +147,7 @@ class CalibrationPlan(Plan):
         return Outcome(
             product=NewVersion(name=request.name, task=task, target=predictor.target, blob=blob),
             result={
-                "report": predictor.report and predictor.report.model_dump(),
+                "report": predictor.report and predictor.report.as_json(),
                 **({"selection": work.source.selection.as_json()} if isinstance(work.source, Chosen) else {}),
                 **(
                     {"search": choices}
