@@ -19,6 +19,7 @@ from pydantic import Field, model_validator
 from ..arrays import Floats, Integers
 from ..kernels import kernel
 from ..parts import Indices, Matrix, Part, Stored, Vector
+from .leaf_masks import may_pay, sums_by_masks
 from .soundness import Width, require, require_below, require_same_length
 
 NODE = np.dtype([("threshold", np.float64), ("operand", np.uint32), ("left", np.uint32)])
@@ -102,6 +103,8 @@ class Trees(Part):
         if len(self.zero_is_missing):
             values = _blank_zeros(values, self.zero_is_missing)
         readings, codes = _read(values, self.columns, self.fills, self.level_counts)
+        if may_pay(self, len(values)) and (sums := sums_by_masks(self, readings, codes)) is not None:
+            return sums / self.divisor
         return _add_leaves(
             readings,
             codes,

@@ -8,6 +8,7 @@ from ..stats.selection.lasso_path import descend
 from ..stats.warp import Warp
 from ..tables.schema import Rows
 from .committees import LeftOut
+from .leaf_masks import sums_by_masks
 from .linear import Linear
 from .links import LINKS
 from .nearness import Nearness
@@ -48,6 +49,7 @@ def warm_kernels() -> None:
     )
     for stage in stages:
         stage.apply(row)
+    sums_by_masks(one_leaf, row, np.zeros((1, 1), np.uint32))
     for link in LINKS.values():
         link(row)
     none = index[:0]
