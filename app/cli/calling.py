@@ -19,6 +19,17 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
+_OWN_ARGUMENTS = {
+    "self",
+    "name",
+    "table",
+    "file",
+    "target",
+    "model",
+    "dataset",
+    "calibration_dataset",
+    "test_dataset",
+}
 REFUSED, UNREACHABLE, DRIFTED, INTERRUPTED = 1, 3, 4, 130
 
 
@@ -105,7 +116,7 @@ def _field(entry: str) -> tuple[str, Any]:
     name, equals, text = entry.partition("=")
     if not equals:
         raise typer.BadParameter(f"{quoted(entry)} is not FIELD=JSON, such as seed=1", param_hint="--set")
-    if name in ("self", "table", "file", "dataset", "ids"):
+    if name in _OWN_ARGUMENTS:
         raise typer.BadParameter(f"{name} is not set in this way; see --help", param_hint="--set")
     return name, json_or_text(text)
 

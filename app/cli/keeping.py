@@ -2,6 +2,7 @@
 
 import re
 from itertools import islice
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -30,7 +31,7 @@ _REPORTS: dict[Kind, Any] = {
 
 
 @over_client(commands, *READING)
-def upload(call: Call, file: Annotated[str, typer.Argument(help="A table's file.")]) -> None:
+def upload(call: Call, file: Annotated[Path, typer.Argument(help="A table's file.")]) -> None:
     """Store a table, and show how it was read."""
     call.show(call.client.datasets.upload(file, **call.fields()), reports.dataset)
 

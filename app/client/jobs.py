@@ -12,7 +12,7 @@ from service_core.storage.resources import Job
 
 from .asking import address
 from .connection import Connection, Shown
-from .errors import JobFailed, ServiceError
+from .errors import JobFailed, ServiceError, Unreachable
 from .resources import Records
 
 _HOLD_SECONDS = 1
@@ -51,6 +51,12 @@ class Jobs(Records[Job]):
             with suppress(ServiceError):
                 self._abandon(job or start())
             raise
+        except Unreachable as error:
+            if job is None:
+                raise
+            raise Unreachable(
+                error.code, f"{error.detail}. The job {job.id} was accepted, and goes on"
+            ) from None
         if job.error:
             raise JobFailed(job.error.code, job.error.detail)
         if job.status == "cancelled":

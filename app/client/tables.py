@@ -41,8 +41,9 @@ def is_file(table: object) -> bool:
 def as_body(table: Any, names: Sequence[str] | None = None, target: str | None = None) -> bytes | Path:
     """A file as it is, and anything in memory as Arrow."""
     if is_file(table):
-        return Path(table).expanduser()
-    return as_polars(table, names, target).write_ipc_stream(None).getvalue()
+        # A pipe has no length, and could not be read again for a retry.
+        return path if (path := Path(table).expanduser()).is_file() else path.read_bytes()
+    return as_polars(table, names, target).write_ipc(None).getvalue()
 
 
 def as_polars(table: Any, names: Sequence[str] | None = None, target: str | None = None) -> "pl.DataFrame":

@@ -71,7 +71,7 @@ def choices_among(categories: Sequence[Any], null: object) -> NDArray[Any]:
 def as_table(columns: Sequence[NDArray[Any]], names: Sequence[str] | None) -> Table:
     if names is None:
         return np.column_stack(columns)
-    import pandas as pd  # type: ignore[import-untyped]
+    import pandas as pd
 
     # Left to infer a type for text, pandas would turn None into NaN.
     return pd.DataFrame(

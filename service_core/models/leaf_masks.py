@@ -8,7 +8,7 @@ depends only on where it falls among the thresholds, so it is a line of a table.
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Integers
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from .trees import Trees
 
 Masks = NDArray[np.uint64]
+
+# Numba's signature for it counts an argument that only the compiler passes.
+_trailing_zeros: Any = numbers.trailing_zeros
 
 _BITS = 64
 _ALL = np.uint64(2**_BITS - 1)
@@ -145,7 +148,7 @@ def _add_first_leaves(
         for margin in range(len(baseline)):
             margins[row, margin] = baseline[margin]
         for tree in range(len(standing)):
-            leaf = leaf_rows[tree, trailing_zeros(standing[tree])]
+            leaf = leaf_rows[tree, _trailing_zeros(standing[tree])]
             for column in range(leaves.shape[1]):
                 margins[row, np.uint32(first_margins[tree] + column)] += leaves[leaf, column]
     return margins

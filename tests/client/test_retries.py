@@ -1,3 +1,6 @@
+import time
+from types import SimpleNamespace
+
 import pytest
 
 from giveortake import Client, ServiceError, Unreachable
@@ -46,12 +49,25 @@ def test_predictions_and_deletions_outlast_a_lost_answer(server, client, frame, 
 
 
 def test_retry_after_is_obeyed_while_there_is_time(server, frame, monkeypatch):
-    monkeypatch.setattr(connection.time, "sleep", (pauses := []).append)
+    pauses = []
+    monkeypatch.setattr(connection, "time", SimpleNamespace(sleep=pauses.append, monotonic=time.monotonic))
     with relay(server, "POST", BUSY, BUSY, BUSY) as (url, _):
         with pytest.raises(ServiceError, match="storage_unavailable"):
             Client(url, "sesame", retry_seconds=2).datasets.upload(frame)
         assert Client(url, "sesame").datasets.upload(frame).rows == 400
     assert pauses == [3, 3]
+
+
+def test_an_interrupt_before_the_jobs_id_has_come_still_cancels_it(server, client, frame, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(connection, "time", SimpleNamespace(sleep=interrupt, monotonic=time.monotonic))
+    slow = {"estimator": "random_forest", "params": {"n_estimators": 2000}}
+    before = [job.id for job in client.jobs]
+    with relay(server, "POST /calibrations", DROP) as (url, _), pytest.raises(KeyboardInterrupt):
+        Client(url, "sesame").calibrate(frame, "price", name="cut", model=slow)
+    assert [job.status for job in client.jobs if job.id not in before] == ["cancelled"]
 
 
 def test_a_service_that_has_gone_is_named(server):
