@@ -5,7 +5,7 @@ and the row's leaf is the first that no split rules out. What one reading rules 
 depends only on where it falls among the thresholds, so it is a line of a table.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numba.cpython.unsafe import numbers
