@@ -5,11 +5,12 @@ from urllib.parse import urlsplit
 
 from service_core.errors import Problem, quoted
 
+from .assets import PREFIX as ASSETS
 from .problems import Forbidden, NoKey
 from .settings import Settings, is_loopback
 
 _PROBES = {"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready", "/ping", "/health"}
-_OPEN_PATHS = {*_PROBES, "/docs", "/openapi.json"}
+_OPEN_PATHS = {*_PROBES, "/", "/docs", "/openapi.json"}
 
 
 class Guard:
@@ -24,7 +25,7 @@ class Guard:
         self._local_names_only = not settings.allow_no_key
 
     def refusal(self, path: str, headers: dict[bytes, bytes]) -> Problem | None:
-        if path in _OPEN_PATHS:
+        if path in _OPEN_PATHS or path.startswith(ASSETS):
             return None
         return self._wrong_key(headers) if self._key else self._other_site(headers)
 

@@ -23,6 +23,7 @@ from .predicting import Predicting
 from .problems import storage_failed
 from .routes import (
     bootstraps,
+    browsing,
     calibrations,
     cross_validations,
     datasets,
@@ -30,6 +31,7 @@ from .routes import (
     jobs,
     models,
     predictors,
+    reports,
     scorings,
 )
 from .serving import Api
@@ -60,7 +62,8 @@ def create_app(settings: Settings, companion: AbstractAsyncContextManager[None] 
     app = Api(settings, metrics, lifespan)
     app.add_exception_handler(OperationalError, storage_failed)
     resources = (datasets, models, calibrations, cross_validations, bootstraps, scorings, jobs, predictors)
-    app.include_resources(*(each.router for each in resources), feedback.router)
+    app.include_resources(*(each.router for each in resources), feedback.router, reports.router)
+    app.include_router(browsing.console)
     return app
 
 

@@ -19,7 +19,7 @@ from .metrics import Metrics
 from .predicting import Predicting
 from .problems import Forbidden, NoKey, ProblemDetails, answer_errors_as_problems, documented
 from .protocols import kserve, mlflow
-from .routes import descriptions, health, predictions
+from .routes import browsing, descriptions, health, predictions
 from .settings import Settings
 from .shortcut import Shortcut
 
@@ -41,6 +41,7 @@ class Api(FastAPI):
             summary=package["Summary"],
             version=package["Version"],
             lifespan=lifespan,
+            docs_url=None,
             redoc_url=None,
             generate_unique_id_function=lambda route: route.name,
             # Its logs would export errors' messages, which may quote a row.
@@ -49,7 +50,7 @@ class Api(FastAPI):
         self.add_middleware(Gate, guard=Guard(settings), metrics=metrics)
         answer_errors_as_problems(self)
         self.include_resources(predictions.router, descriptions.router)
-        for router in (kserve.router, mlflow.router, health.router):
+        for router in (kserve.router, mlflow.router, health.router, browsing.docs):
             self.include_router(router)
         hurried = ((_PREFIX, predictions.router), ("/v2", kserve.inferring), ("", mlflow.router))
         self.router.middleware_stack = Shortcut(
