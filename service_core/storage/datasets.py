@@ -71,7 +71,8 @@ def add(store: Store, file: Path, options: ReadOptions) -> Dataset:
     from ..tables.reading import read_table
 
     table, dataset_id = read_table(file, options), layout.new_id("ds")
-    blob = store.blobs.write(dataset_id, table.frame.write_parquet)
+    # The default, zstd, takes longer than reading the file did, and saves a third of the space.
+    blob = store.blobs.write(dataset_id, lambda path: table.frame.write_parquet(path, compression="lz4"))
     new = NewDataset(rows=table.frame.height, columns=table.columns, warnings=table.warnings, blob=blob)
     with store.writing() as connection:
         return new.insert(connection, dataset_id)

@@ -72,7 +72,9 @@ def three_ways(service, table, target, **request):
 
 def test_intervals_match_mapie_with_boosting(service):
     table = real_table("diamonds").select("carat", "depth", "x", "price").sample(1700, shuffle=True, seed=1)
-    name, training, calibration, (new, _) = three_ways(service, table, "price")
+    name, training, calibration, (new, _) = three_ways(
+        service, table, "price", model={"estimator": "gradient_boosting"}
+    )
     peer = SplitConformalRegressor(HistGradientBoostingRegressor().fit(*training), confidence_level=0.9)
     point, ends = peer.conformalize(*calibration).predict_interval(new)
     ours = pl.DataFrame(service.predict(name, new.tolist())["results"]).to_numpy()
