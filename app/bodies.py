@@ -17,6 +17,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from service_core.errors import Invalid, TooLarge, listed
 from service_core.tables.formats.compressed import is_gzip, unpack
 
+from .nesting import too_deep, within_depth
 from .predicting import predicting_of
 from .problems import Malformed
 
@@ -95,11 +96,11 @@ async def uploaded_table(request: Request, chunks: AsyncIterator[bytes] | None =
 def decode(text: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[Any] = ANY_JSON, name: str = "") -> Any:
     """`name` says which field `text` is, when it is not the whole body."""
     try:
-        return decoder.decode(text)
+        value = decoder.decode(text)
     except msgspec.ValidationError as error:
         raise Invalid("invalid_request", f"{name or 'the body'}: {error}") from None
     except RecursionError:
-        raise Invalid("invalid_request", f"{name or 'the body'} is nested too deeply") from None
+        raise too_deep(name or "the body") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         hint = (
             "; JSON has no NaN or Infinity, so send null"
@@ -107,6 +108,11 @@ def decode(text: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[Any] = ANY_J
             else ""
         )
         raise Malformed("malformed_json", f"the body must be JSON in UTF-8 ({error}){hint}") from None
+    return (
+        within_depth(value, name or "the body")
+        if decoder is ANY_JSON and type(value) in (dict, list)
+        else value
+    )
 
 
 class JsonRoute(APIRoute):

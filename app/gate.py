@@ -44,7 +44,7 @@ class Gate:
             await send(message)
 
         path = scope["path"]
-        refusal = self._guard.refusal(path, headers)
+        refusal = self._guard.refusal(scope["method"], path, headers)
         try:
             await (problem_response(path, refusal) if refusal else self._app)(scope, receive, send_with_id)
         except ClientDisconnect:

@@ -1,11 +1,11 @@
 """Who may use the service."""
 
-import hmac
 from urllib.parse import urlsplit
 
 from service_core.errors import Problem, quoted
 
 from .assets import PREFIX as ASSETS
+from .keys import Keys, KeyScope, scope_needed
 from .problems import Forbidden, NoKey
 from .settings import Settings, is_loopback
 
@@ -21,21 +21,13 @@ class Guard:
     """
 
     def __init__(self, settings: Settings) -> None:
-        self._key = settings.api_key.encode()
+        self._keys = Keys(settings.api_key, settings.keys_file) if settings.has_keys else None
         self._local_names_only = not settings.allow_no_key
 
-    def refusal(self, path: str, headers: dict[bytes, bytes]) -> Problem | None:
+    def refusal(self, method: str, path: str, headers: dict[bytes, bytes]) -> Problem | None:
         if path in _OPEN_PATHS or path.startswith(ASSETS):
             return None
-        return self._wrong_key(headers) if self._key else self._other_site(headers)
-
-    def _wrong_key(self, headers: dict[bytes, bytes]) -> Problem | None:
-        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
-        if scheme.lower() != b"bearer":
-            return NoKey("key_required", "send the key in the header `Authorization: Bearer KEY`")
-        if not hmac.compare_digest(key.strip(), self._key):
-            return NoKey("wrong_key", "the key in the Authorization header is not this service's")
-        return None
+        return _wrong_key(self._keys, method, path, headers) if self._keys else self._other_site(headers)
 
     def _other_site(self, headers: dict[bytes, bytes]) -> Problem | None:
         host = headers.get(b"host", b"localhost").decode("latin-1")
@@ -50,6 +42,21 @@ class Guard:
         if origin not in ("", f"http://{host}", f"https://{host}") or site not in (b"none", b"same-origin"):
             return Forbidden("foreign_origin", "a page from another origin cannot use this service")
         return None
+
+
+def _wrong_key(keys: Keys, method: str, path: str, headers: dict[bytes, bytes]) -> Problem | None:
+    scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
+    if scheme.lower() != b"bearer":
+        return NoKey("key_required", "send the key in the header `Authorization: Bearer KEY`")
+    if (scope := keys.scope_of(key.strip())) is None:
+        return NoKey("wrong_key", "the key in the Authorization header is not this service's")
+    if scope is not KeyScope.everything and scope < (needed := scope_needed(method, path)):
+        return Forbidden(
+            "wrong_scope",
+            f'{method} {quoted(path)} needs a key with the scope "{needed.name}", '
+            f'and this one has "{scope.name}"',
+        )
+    return None
 
 
 def _names_this_machine(host: str) -> bool:

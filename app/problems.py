@@ -28,7 +28,7 @@ class NoKey(Problem):
 
 
 class Forbidden(Problem):
-    """The request comes from where it must not."""
+    """The key's scope does not reach this route, or the request comes from another site's page."""
 
 
 _STATUSES: dict[type[Problem], int] = {
@@ -39,11 +39,12 @@ _STATUSES: dict[type[Problem], int] = {
     errors.Conflict: 409,
     errors.TooLarge: 413,
     errors.Invalid: 422,
+    errors.Busy: 429,
     errors.UpstreamFailed: 502,
     errors.Unavailable: 503,
     errors.UpstreamSlow: 504,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "2"}}
 
 
 class ProblemDetails(Told):

@@ -83,7 +83,6 @@ async def supervised_worker(settings: Settings) -> AsyncIterator[None]:
 
 async def _keep_worker(settings: Settings) -> None:
     environment = os.environ | settings.as_environment() | {_SUPERVISOR: str(os.getpid())}
-    del environment["GIVEORTAKE_API_KEY"]
     while True:
         # -P keeps the working directory, which may hold any of the user's modules, off the import path.
         command = ("-P", "-m", __package__, "worker")

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from service_core.models.upstream.servers import Upstreams
 
 _PREFIX = "GIVEORTAKE_"
+KEY_VARIABLES = ("GIVEORTAKE_API_KEY", "GIVEORTAKE_KEYS_FILE")
 
 
 def _flag(name: str, meaning: str, **rules: Any) -> Any:
@@ -25,6 +26,9 @@ class Settings:
         "giveortake-data"
     )
     api_key: Annotated[str, _flag("api-key", "The key that requests must carry.", show_default=False)] = ""
+    keys_file: Annotated[
+        Path | None, _flag("keys-file", "Lines of SCOPE KEY, read again when they change.", readable=False)
+    ] = None
     allow_no_key: Annotated[
         bool, _flag("allow-no-key", "Listen beyond this machine without a key, open to all who reach it.")
     ] = False
@@ -61,6 +65,7 @@ class Settings:
     slots: Annotated[
         int, _flag("slots", "How many fits a worker runs at once; 0 is one for each core.", min=0)
     ] = 0
+    max_queue: Annotated[int, _flag("max-queue", "The most jobs that wait or run.", min=1)] = 10_000
     job_seconds: Annotated[float, _flag("job-seconds", "How long a job may compute.", min=0.1)] = 3600
     job_memory_mb: Annotated[int, _flag("job-memory-mb", "Memory for each fit's process.", min=256)] = 8192
     feedback_days: Annotated[
@@ -71,12 +76,16 @@ class Settings:
         Literal["info", "warning", "error"], _flag("log-level", "At info, each request is logged.")
     ] = "info"
 
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_key or self.keys_file)
+
     def as_environment(self) -> dict[str, str]:
-        """The variables that give another process these settings."""
+        """The variables that give a worker these settings, less the keys."""
         return {
             _PREFIX + name.upper(): " ".join(value) if isinstance(value, list) else str(value)
             for name, value in vars(self).items()
-            if value is not None
+            if value is not None and _PREFIX + name.upper() not in KEY_VARIABLES
         }
 
     def upstreams(self) -> "Upstreams":

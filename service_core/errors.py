@@ -37,6 +37,10 @@ class TooLarge(Problem):
     """The input is past a stated limit of size."""
 
 
+class Busy(Problem):
+    """Too much work is waiting. The same request may be taken later."""
+
+
 class Unavailable(Problem):
     """Nothing is wrong with the request; the operator has to act, or time has to pass."""
 

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import typer
 
 from service_core.errors import Problem
 
-from ..settings import Settings, is_loopback
+from ..settings import KEY_VARIABLES, Settings, is_loopback
 
 commands = typer.Typer()
 
@@ -22,6 +23,9 @@ def _with_settings(command: Callable[[Settings], None]) -> None:
         from service_core.logs import configure_logs
 
         settings = Settings(**flags)
+        # Workers, fits and readers of files would inherit them.
+        for variable in KEY_VARIABLES:
+            os.environ.pop(variable, None)
         _refuse_wrong_upstreams(settings)
         configure_logs(settings.log_level)
         command(settings)
@@ -80,7 +84,12 @@ def _refuse_wrong_upstreams(settings: Settings) -> None:
 
 
 def _refuse_open_door(settings: Settings) -> None:
-    if not (settings.api_key or settings.allow_no_key or is_loopback(settings.host)):
+    from ..keys import fault_in
+
+    if settings.keys_file and (fault := fault_in(settings.keys_file)):
+        typer.echo(f"The keys file {settings.keys_file} {fault}.", err=True)
+        raise typer.Exit(2)
+    if not (settings.has_keys or settings.allow_no_key or is_loopback(settings.host)):
         typer.echo(
             f"Other machines can reach {settings.host}, so a key is required: set GIVEORTAKE_API_KEY. "
             "To serve anyone who can connect, pass --allow-no-key.",

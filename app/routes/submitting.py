@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from service_core.analyses.plan import Plan
-from service_core.errors import Conflict, NotFound, TooLarge
+from service_core.errors import Busy, Conflict, NotFound, TooLarge
 from service_core.shapes import Asked
 from service_core.storage import jobs
 from service_core.storage.jobs import Retry
@@ -26,7 +26,7 @@ STARTS_A_JOB: dict[str, Any] = {
     "response_description": "The job is queued or running; `Location` is its address.",
     "responses": {
         200: {"model": Job, "description": "The job has ended, in success or not."},
-        **documented(Malformed, NotFound, Conflict, TooLarge),
+        **documented(Malformed, NotFound, Conflict, TooLarge, Busy),
     },
 }
 
@@ -67,7 +67,9 @@ class Submission:
         """`asked` is the same for the same request. `make_plan` runs in a thread, and not for a retry."""
         digest = hashlib.sha256(f"{self.request.url.path} {asked}".encode()).hexdigest()
         retry = Retry(self.idempotency_key, digest) if self.idempotency_key else None
-        job = await run_in_threadpool(self.service.queue.submit, make_plan, retry)
+        job = await run_in_threadpool(
+            self.service.queue.submit, make_plan, retry, self.service.settings.max_queue
+        )
         job = await await_job(self.request, self.service, job, waiting.wait)
         self.response.status_code = 200 if job.ended_at else 202
         self.response.headers["Location"] = self.request.app.url_path_for("get_job", job_id=job.id)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
+import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
 from ..analyses.plan import Plan
-from ..errors import Conflict
-from ..storage import jobs
+from ..errors import Busy, Conflict
+from ..storage import jobs, layout
 from ..storage.jobs import Retry
 from ..storage.layout import new_id
 from ..storage.resources import Job
@@ -25,6 +26,16 @@ def migrate(store: Store) -> None:
     DBOS.migrate(store.url)
 
 
+def _refuse_long_queue(connection: sa.Connection, longest: int) -> None:
+    unfinished = sa.select(sa.func.count()).where(layout.jobs.c.status.in_(["queued", "running"]))
+    if connection.execute(unfinished).scalar_one() >= longest:
+        raise Busy(
+            "queue_full",
+            f"the queue is at its limit of {longest:,} jobs; "
+            "try again when some have ended, cancel some, or raise --max-queue",
+        )
+
+
 class JobQueue:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -35,7 +46,7 @@ class JobQueue:
             retry_connection_errors=False,
         )
 
-    def submit(self, make_plan: Callable[[str], Plan], retry: Retry | None) -> Job:
+    def submit(self, make_plan: Callable[[str], Plan], retry: Retry | None, longest_queue: int) -> Job:
         """Plan a job, then record and enqueue it in one transaction. A retry gets the job it started.
 
         `make_plan` is given a folder for blobs that last as long as the job.
@@ -43,17 +54,19 @@ class JobQueue:
         with self._store.reading() as connection:
             if job := jobs.repeated(connection, retry):
                 return job
+            _refuse_long_queue(connection, longest_queue)
         job_id, job = new_id("job"), None
         try:
-            return (job := self._enqueue(job_id, make_plan(jobs.work_folder(job_id)), retry))
+            return (job := self._enqueue(job_id, make_plan(jobs.work_folder(job_id)), retry, longest_queue))
         finally:
             if not job or job.id != job_id:
                 self._store.blobs.remove(jobs.work_folder(job_id))
 
-    def _enqueue(self, job_id: str, plan: Plan, retry: Retry | None) -> Job:
+    def _enqueue(self, job_id: str, plan: Plan, retry: Retry | None, longest_queue: int) -> Job:
         with self._store.writing() as connection:
             if job := jobs.repeated(connection, retry):
                 return job
+            _refuse_long_queue(connection, longest_queue)
             job = jobs.insert(connection, job_id, plan.kind, plan.model_dump_json(), plan.shards + 1, retry)
             jobs.hold(connection, job_id, plan.datasets, plan.models)
             # Jobs of about one size keep their order of arrival.

@@ -45,8 +45,10 @@ def test_its_own_pages_can(service):
 
 def test_turning_the_key_off_by_name_admits_other_hosts_but_not_other_origins():
     guard = Guard(Settings(allow_no_key=True))
-    assert guard.refusal("/metrics", {b"host": b"intervals.internal"}) is None
-    assert guard.refusal("/metrics", {b"host": b"intervals.internal", b"origin": b"http://other.example"})
+    assert guard.refusal("GET", "/metrics", {b"host": b"intervals.internal"}) is None
+    assert guard.refusal(
+        "GET", "/metrics", {b"host": b"intervals.internal", b"origin": b"http://other.example"}
+    )
 
 
 def test_another_address_needs_a_key(tmp_path):

@@ -13,6 +13,7 @@ from ...models.choices import Auto, Stored, Upstream
 from ...models.committees import Committee, Member, Models
 from ...models.leave_one_out import MAX_FITS, has_shortcut, leave_each_out
 from ...models.recipes import Recipe
+from ...models.sizes import check_leaves
 from ...models.upstream.servers import Upstreams
 from ...parts import pack, unpack
 from ...predictors.origin import Origin
@@ -171,6 +172,9 @@ def plan_calibration(request: CalibrationRequest, store: Store, upstreams: Upstr
     work = Work.of(request, stored, _frames(tables, store.blobs))
     split = work.split
     work.source.check(split.new_to_model.first(len(split.roles.model)), split.labels)
+    for recipe in (request.model, request.spread_model):
+        if isinstance(recipe, Recipe):
+            check_leaves(recipe, len(split.training), len(split.labels or ()))
     fits = 1 if work.needs_no_refits else work.rotation.fits
     if fits > MAX_FITS:
         raise Invalid(
