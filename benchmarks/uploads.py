@@ -24,7 +24,9 @@ SHAPES = ("numbers", "mixed", "ids_and_times")
 WORK = {
     "polars": lambda path: pl.read_csv(path, try_parse_dates=True),
     "read": lambda path: read_table(path, ReadOptions()),
-    "upload": lambda path: read_table(path, ReadOptions()).frame.write_parquet(path.with_suffix(".parquet")),
+    "upload": lambda path: read_table(path, ReadOptions()).frame.write_parquet(
+        path.with_suffix(".parquet"), compression="lz4"
+    ),
 }
 
 
