@@ -44,11 +44,13 @@ def pipeline():
     return make_pipeline(encoder, HistGradientBoostingRegressor(categorical_features=[0, 1, 2], **PARAMS))
 
 
-def race(title, service, name, peer, rows):
-    """Requests a second for one row, once both sides are seen to give the same answers."""
+def race(title, service, name, peer, rows, *, same_model=True):
+    """Requests a second for one row. With the same model, both sides must first give the same answers."""
     with peer_server(peer, service.folder) as peer_url:
         theirs = pd.DataFrame(httpx.post(peer_url, json={"rows": rows}).json()["results"])
-        np.testing.assert_allclose(pd.DataFrame(service.predict(name, rows)["results"]), theirs, atol=1e-6)
+        ours = pd.DataFrame(service.predict(name, rows)["results"])
+        if same_model:
+            np.testing.assert_allclose(ours, theirs, atol=1e-6)
         body, our_url = {"rows": rows[:1]}, f"{service.url}/api/v1/predictors/{name}/predict"
         rounds = [
             (load(our_url, body, key=KEY).per_second, load(peer_url, body).per_second) for _ in range(3)
@@ -93,6 +95,10 @@ def uploaded_pipeline(service):
         as_pandas(calibration), calibration["price"].to_numpy()
     )
     race("One row, an uploaded pipeline", service, "uploaded", peer, new[:200].to_dicts())
+    dataset, began = service.upload(training[:10_000]), time.perf_counter()
+    service.calibrate(name="auto", dataset=dataset, target="price", model={"estimator": "auto"})
+    print(f"auto on 10,000 rows, as a job: {time.perf_counter() - began:.0f} s")
+    race("One row, auto", service, "auto", peer, new[:200].to_dicts(), same_model=False)
 
 
 def sidecar(service):
