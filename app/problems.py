@@ -115,5 +115,5 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
 async def storage_failed(request: Request, error: Exception) -> Response:
     log_crash(error)
-    detail = "the database or the disk is down or full, and nothing was changed; try again shortly"
+    detail = "the database or the disk is down or full; try again shortly"
     return problem_response(request.scope["path"], errors.Unavailable("storage_unavailable", detail))

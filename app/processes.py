@@ -6,9 +6,9 @@ import os
 import shutil
 import signal
 import sys
-import threading
+import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from multiprocessing.util import get_temp_dir
 
 import structlog
@@ -18,6 +18,8 @@ from .settings import Settings
 
 _SUPERVISOR = "GIVEORTAKE_SUPERVISOR_PID"
 _DRAIN_SECONDS = 5
+# Within the ten seconds that Docker waits.
+_WORKER_DRAIN_SECONDS = 8
 _RESTART_SECONDS = 1
 
 log = structlog.get_logger()
@@ -46,23 +48,41 @@ def run_api(settings: Settings, app: ASGIApp) -> None:
     )
 
 
+def prepare_storage(settings: Settings) -> None:
+    """Migrate, or raise a `Problem` that tells the operator why this process cannot start."""
+    from service_core.jobs.queue import migrate
+    from service_core.storage.database import as_refusal
+    from service_core.storage.store import Store
+
+    with (
+        as_refusal(),
+        closing(Store(settings.data_dir, settings.database_url, settings.storage_url)) as store,
+    ):
+        migrate(store)
+
+
 def run_worker(settings: Settings) -> None:
     from joblib import cpu_count
 
     from service_core.jobs.processes import Limits
-    from service_core.jobs.queue import migrate
-    from service_core.jobs.worker import work
+    from service_core.jobs.worker import drain, working
+    from service_core.storage.chores import repeating
     from service_core.storage.store import Store
 
-    stop = threading.Event()
+    from .chores import worker_chores
+
+    signals: list[int] = []
     for request_to_stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(request_to_stop, lambda *_: stop.set())
-    store = Store(settings.data_dir)
-    migrate(store)
-    slots = settings.slots or cpu_count()
-    limits = Limits(slots, settings.job_seconds, settings.job_memory_mb, settings.upstreams())
+        signal.signal(request_to_stop, lambda number, _: signals.append(number))
+    store = Store(settings.data_dir, settings.database_url, settings.storage_url)
+    count = settings.slots or cpu_count()
+    limits = Limits(count, settings.job_seconds, settings.job_memory_mb, settings.upstreams())
     supervisor = os.environ.get(_SUPERVISOR)
-    work(store, limits, stop, wanted=lambda: supervisor in (None, str(os.getppid())))
+    with working(store, limits) as slots, repeating(*worker_chores(settings, store)):
+        while not signals and supervisor in (None, str(os.getppid())):
+            time.sleep(0.1)
+        if signals == [signal.SIGTERM]:
+            drain(slots, _WORKER_DRAIN_SECONDS)
     # The exit below skips multiprocessing's own removal of the fork server's socket.
     shutil.rmtree(get_temp_dir(), ignore_errors=True)
     # Shards that still run are another worker's now. They die with this process, unseen by its threads.

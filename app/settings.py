@@ -25,6 +25,13 @@ class Settings:
     data_dir: Annotated[Path, _flag("data-dir", "Where everything is stored.", file_okay=False)] = Path(
         "giveortake-data"
     )
+    database_url: Annotated[
+        str, _flag("database-url", "PostgreSQL, to keep the records in.", show_default=False)
+    ] = ""
+    storage_url: Annotated[
+        str, _flag("storage-url", "A shared folder or s3://BUCKET, to keep files in.", show_default=False)
+    ] = ""
+    disk_cache_mb: Annotated[int, _flag("disk-cache-mb", "Disk for copies of datasets in S3.", min=1)] = 4096
     api_key: Annotated[str, _flag("api-key", "The key that requests must carry.", show_default=False)] = ""
     keys_file: Annotated[
         Path | None, _flag("keys-file", "Lines of SCOPE KEY, read again when they change.", readable=False)
@@ -68,6 +75,9 @@ class Settings:
     max_queue: Annotated[int, _flag("max-queue", "The most jobs that wait or run.", min=1)] = 10_000
     job_seconds: Annotated[float, _flag("job-seconds", "How long a job may compute.", min=0.1)] = 3600
     job_memory_mb: Annotated[int, _flag("job-memory-mb", "Memory for each fit's process.", min=256)] = 8192
+    job_days: Annotated[
+        float, _flag("job-days", "How long ended jobs and their results are kept.", min=1e-6, max=36500)
+    ] = 90
     feedback_days: Annotated[
         float,
         _flag("feedback-days", "How long the scores and ids of feedback are kept.", min=1e-6, max=36500),

@@ -46,7 +46,19 @@ def serve(settings: Settings) -> None:
     else:
         from ..main import create_app
 
+        _prepare_storage(settings)
         run_api(settings, create_app(settings, supervised_worker(settings)))
+
+
+@_with_settings
+def api(settings: Settings) -> None:
+    """Run the API, and no worker."""
+    _refuse_open_door(settings)
+    from ..main import create_app
+    from ..processes import run_api
+
+    _prepare_storage(settings)
+    run_api(settings, create_app(settings))
 
 
 @_with_settings
@@ -54,6 +66,7 @@ def worker(settings: Settings) -> None:
     """Run jobs, and no API."""
     from ..processes import run_worker
 
+    _prepare_storage(settings)
     run_worker(settings)
 
 
@@ -63,6 +76,16 @@ def openapi() -> None:
     from ..main import create_app
 
     typer.echo(json.dumps(create_app(Settings()).openapi(), indent=2))
+
+
+def _prepare_storage(settings: Settings) -> None:
+    from ..processes import prepare_storage
+
+    try:
+        prepare_storage(settings)
+    except (Problem, OSError) as problem:
+        typer.echo(problem, err=True)
+        raise typer.Exit(1) from None
 
 
 def _sidecar(settings: Settings, bundle: Path) -> Any:

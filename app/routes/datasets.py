@@ -79,7 +79,7 @@ def download_dataset(
     """Every row, as one file."""
     preferred = accepted(request.headers.get("accept", ""))
     form = asked.format or (preferred if preferred and preferred in _ENDINGS else "csv")
-    with TemporaryDirectory(dir=service.store.blobs.scratch_folder()) as folder:
+    with TemporaryDirectory(dir=service.store.scratch) as folder:
         datasets.export(service.store, dataset_id, form, path := Path(folder, "table"))
         disposition = f'attachment; filename="{dataset_id}.{_ENDINGS[form]}"'
         return file_response(path, form, {"Content-Disposition": disposition})

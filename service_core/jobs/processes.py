@@ -14,7 +14,7 @@ from ..storage.resources import Failure
 from .child import Shard, out_of_memory, run_shard
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
-_ATTEMPTS = 3
+_ATTEMPTS = 5
 _FORK_SERVER = multiprocessing.get_context("forkserver")
 
 
@@ -30,10 +30,10 @@ class Limits:
     """The only servers that a shard calls."""
 
 
-def start_fork_server() -> None:
-    """Returns when the libraries are loaded, so that their loading counts against no job's time."""
+def start_fork_server(*modules: str) -> None:
+    """Returns when these and the libraries are loaded, so that their loading counts against no job's time."""
     os.environ.update(dict.fromkeys(_ONE_THREAD, "1"))
-    _FORK_SERVER.set_forkserver_preload([f"{__package__}.preload"])
+    _FORK_SERVER.set_forkserver_preload([*modules, f"{__package__}.preload"])
     first = _FORK_SERVER.Process()
     first.start()
     first.join()

@@ -1,23 +1,24 @@
 """The API's side of jobs: it writes them down and cancels them, and never runs them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
 from ..analyses.plan import Plan
-from ..errors import Busy, Conflict
-from ..storage import jobs, layout
+from ..errors import Busy, Conflict, Problem, Unavailable
+from ..storage import jobs
 from ..storage.jobs import Retry
 from ..storage.layout import new_id
 from ..storage.resources import Job
 from ..storage.store import Store
+from .lanes import lane_of, priority_of
 
 APPLICATION = "giveortake"
 # DBOS only resumes workflows of its own version, and by default derives that from the source code.
 WORKFLOW_VERSION = "1"
 JOB_WORKFLOW = "job"
-JOBS_QUEUE = "jobs"
 
 
 def migrate(store: Store) -> None:
@@ -27,7 +28,7 @@ def migrate(store: Store) -> None:
 
 
 def _refuse_long_queue(connection: sa.Connection, longest: int) -> None:
-    unfinished = sa.select(sa.func.count()).where(layout.jobs.c.status.in_(["queued", "running"]))
+    unfinished = sa.select(sa.func.count()).where(jobs.UNFINISHED)
     if connection.execute(unfinished).scalar_one() >= longest:
         raise Busy(
             "queue_full",
@@ -55,12 +56,20 @@ class JobQueue:
             if job := jobs.repeated(connection, retry):
                 return job
             _refuse_long_queue(connection, longest_queue)
-        job_id, job = new_id("job"), None
+        folder = jobs.work_folder(job_id := new_id("job"))
         try:
-            return (job := self._enqueue(job_id, make_plan(jobs.work_folder(job_id)), retry, longest_queue))
-        finally:
-            if not job or job.id != job_id:
-                self._store.blobs.remove(jobs.work_folder(job_id))
+            job = self._enqueue(job_id, make_plan(folder), retry, longest_queue)
+        except Problem:
+            # Not after any error: a commit whose connection broke may have gone through.
+            self._discard(folder)
+            raise
+        if job.id != job_id:
+            self._discard(folder)
+        return job
+
+    def _discard(self, folder: str) -> None:
+        with suppress(Unavailable):
+            self._store.blobs.remove(folder)
 
     def _enqueue(self, job_id: str, plan: Plan, retry: Retry | None, longest_queue: int) -> Job:
         with self._store.writing() as connection:
@@ -69,11 +78,10 @@ class JobQueue:
             _refuse_long_queue(connection, longest_queue)
             job = jobs.insert(connection, job_id, plan.kind, plan.model_dump_json(), plan.shards + 1, retry)
             jobs.hold(connection, job_id, plan.datasets, plan.models)
-            # Jobs of about one size keep their order of arrival.
-            priority = len(str(plan.size))
+            priority = priority_of(plan.size)
             options = EnqueueOptions(
                 workflow_name=JOB_WORKFLOW,
-                queue_name=JOBS_QUEUE,
+                queue_name=lane_of(priority).jobs,
                 workflow_id=job.id,
                 app_version=WORKFLOW_VERSION,
                 priority=priority,

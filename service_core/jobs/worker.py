@@ -1,54 +1,70 @@
 """A worker: it runs queued jobs, says that it lives, and takes over from workers that do not."""
 
-import threading
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import partial
 
 import structlog
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
-from ..logs import log_crash
 from ..storage import jobs, workers
+from ..storage.chores import repeating
+from ..storage.database import OUTAGES
 from ..storage.layout import new_id, now
 from ..storage.resources import Failure
 from ..storage.store import Store
+from .lanes import LONG, QUICK
 from .processes import Limits, start_fork_server
-from .queue import APPLICATION, JOB_WORKFLOW, JOBS_QUEUE, WORKFLOW_VERSION
-from .workflows import SHARDS_QUEUE, register_workflows
+from .queue import APPLICATION, JOB_WORKFLOW, WORKFLOW_VERSION
+from .slots import CEILING, Slots
+from .takeover import BEAT_SECONDS, Lookout
+from .workflows import register_workflows
 
-_BEAT_SECONDS = 1.0
 _OPEN_JOBS = 16
+_CONNECTIONS = 10
 # Long enough for a cancelled shard to see that it was cancelled.
 _KEEP_WORKFLOWS = timedelta(minutes=1)
 
 log = structlog.get_logger()
 
 
-def work(store: Store, limits: Limits, stop: threading.Event, wanted: Callable[[], bool]) -> None:
-    """Run jobs until `stop` is set or the worker is no longer `wanted`."""
-    worker_id = new_id("worker")
-    start_fork_server()
-    workers.beat(store, worker_id)
-    _launch(store, limits, worker_id)
-    log.info("worker ready", worker=worker_id, slots=limits.slots)
-    trusted_from = 0.0
-    while not stop.is_set() and wanted():
-        try:
-            workers.beat(store, worker_id)
-            if time.monotonic() >= trusted_from:
-                _take_over(store)
-            _close_workflows(store)
-        except Exception as error:
-            log_crash(error, worker=worker_id)
-            # If the database was down, nobody could beat: give the others time before calling them dead.
-            trusted_from = time.monotonic() + workers.EXPIRY.total_seconds() + _BEAT_SECONDS
-        stop.wait(_BEAT_SECONDS)
-    DBOS.destroy()
-    workers.beat(store, worker_id, leaving=True)
+@contextmanager
+def working(store: Store, limits: Limits) -> Iterator[Slots]:
+    """Run jobs while the block does. The process must end next: what still runs is then another worker's."""
+    worker_id, slots, active = new_id("worker"), Slots(limits.slots), set[str]()
+    start_fork_server(type(store.blobs).__module__)
+    lookout = Lookout(store, worker_id, active)
+    lookout.beat()
+    with repeating((BEAT_SECONDS, lookout.beat)):
+        _configure(store, worker_id)
+        register_workflows(store, limits, slots, active)
+        DBOS.launch()
+        slots.ration()
+        for lane in (QUICK, LONG):
+            DBOS.register_queue(
+                lane.jobs, worker_concurrency=_OPEN_JOBS, polling_interval_sec=lane.poll_seconds
+            )
+            # This worker's own shards wake it at once; others' are found by polling.
+            DBOS.register_queue(lane.shards, worker_concurrency=CEILING, polling_interval_sec=0.5)
+        log.info("worker ready", worker=worker_id, slots=limits.slots)
+        with repeating((BEAT_SECONDS, lookout.take_over), (2, partial(_close_workflows, store))):
+            yield slots
+        slots.closed = True
+    with suppress(*OUTAGES):
+        workers.leave(store, worker_id)
 
 
-def _launch(store: Store, limits: Limits, worker_id: str) -> None:
+def drain(slots: Slots, seconds: float) -> None:
+    """Take nothing new, and give the shards that run `seconds` to end."""
+    slots.closed = True
+    deadline = time.monotonic() + seconds
+    while slots.busy and time.monotonic() < deadline:
+        time.sleep(0.05)
+
+
+def _configure(store: Store, worker_id: str) -> None:
     DBOS(
         config=DBOSConfig(
             name=APPLICATION,
@@ -58,22 +74,10 @@ def _launch(store: Store, limits: Limits, worker_id: str) -> None:
             serializer=DBOSPortableJSONSerializer(),
             run_migrations=False,
             max_executor_threads=32,
+            sys_db_pool_size=_CONNECTIONS,
             log_level="WARNING",
         )
     )
-    register_workflows(store, limits)
-    DBOS.launch()
-    # Nothing can wake the first queue from another process, so it is polled often; shards wake the second.
-    DBOS.register_queue(JOBS_QUEUE, worker_concurrency=_OPEN_JOBS, polling_interval_sec=0.1)
-    DBOS.register_queue(SHARDS_QUEUE, worker_concurrency=limits.slots, polling_interval_sec=1.0)
-
-
-def _take_over(store: Store) -> None:
-    if dead := workers.expired(store):
-        recovered = DBOS.recover_workflows(dead)
-        workers.forget(store, dead)
-        DBOS.wake_queue(JOBS_QUEUE)
-        log.info("took over", workers=dead, workflows=len(recovered))
 
 
 def _close_workflows(store: Store) -> None:

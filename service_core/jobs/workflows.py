@@ -1,73 +1,81 @@
 """A job as a durable workflow, and each of its shards as a child workflow. Only ids pass through DBOS."""
 
 import asyncio
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-import structlog
 from dbos import DBOS, SetEnqueueOptions, WorkflowHandleAsync
 
-from ..storage import jobs
-from ..storage.jobs import Outcome
-from ..storage.resources import Failure
 from ..storage.store import Store
-from .child import Shard
-from .processes import Limits, run_in_process
+from .attempts import run_to_the_end
+from .lanes import LONG, QUICK, Lane, lane_of
+from .processes import Limits
 from .queue import JOB_WORKFLOW
+from .slots import Slots
 
-SHARDS_QUEUE = "shards"
 # A shard that takes its worker down with it must not do so for ever.
 _RECOVERIES = 25
 _POLL_SECONDS = 0.1
+_SPARE_SECONDS = 10
+_NOT_SMALL = "not small"
 
-log = structlog.get_logger()
+_Handle = WorkflowHandleAsync[str | None]
 
 
-def register_workflows(store: Store, limits: Limits) -> None:
+def register_workflows(store: Store, limits: Limits, slots: Slots, active: set[str]) -> None:
+    """`active` is kept holding the ids of the workflows that run in this process."""
+
     @DBOS.workflow(name=JOB_WORKFLOW, max_recovery_attempts=_RECOVERIES)
     async def job(job_id: str, shards: int, priority: int) -> None:
-        async def enqueue(index: int | None, earlier: list[str]) -> WorkflowHandleAsync[str | None]:
+        async def enqueue(lane: Lane, index: int | None, earlier: list[str]) -> _Handle:
             with SetEnqueueOptions(priority=priority):
-                handle = await DBOS.enqueue_workflow_async(SHARDS_QUEUE, shard, job_id, index, earlier)
-            DBOS.wake_queue(SHARDS_QUEUE)
+                handle = await DBOS.enqueue_workflow_async(
+                    lane.shards, shard, job_id, index, earlier, lane == QUICK
+                )
+            DBOS.wake_queue(lane.shards)
             return handle
 
-        handles = [await enqueue(index, []) for index in range(shards)]
-        keys = [await handle.get_result(polling_interval_sec=_POLL_SECONDS) for handle in handles]
-        conclusion = await enqueue(None, [key for key in keys if key])
-        await conclusion.get_result(polling_interval_sec=_POLL_SECONDS)
+        async def finish(indices: list[int | None], earlier: list[str]) -> list[str]:
+            handles = [await enqueue(lane_of(priority), index, earlier) for index in indices]
+            keys = []
+            for index, handle in zip(indices, handles, strict=True):
+                while (key := await handle.get_result(polling_interval_sec=_POLL_SECONDS)) == _NOT_SMALL:
+                    handle = await enqueue(LONG, index, earlier)
+                keys.append(key)
+            return [key for key in keys if key]
+
+        with _listed(active):
+            await finish([None], await finish([*range(shards)], []))
 
     @DBOS.workflow(name="shard", max_recovery_attempts=_RECOVERIES)
-    async def shard(job_id: str, index: int | None, earlier: list[str]) -> str | None:
+    async def shard(job_id: str, index: int | None, earlier: list[str], quick: bool) -> str | None:
         try:
-            return await run(job_id, index, earlier)
+            with _listed(active) as workflow, slots.holding(workflow):
+                return await run(job_id, index, earlier, quick)
         finally:
-            # The slot is free only once DBOS has recorded this workflow's end, a moment from now.
-            for delay in (0.005, 0.025, 0.1):
-                asyncio.get_running_loop().call_later(delay, DBOS.wake_queue, SHARDS_QUEUE)
+            DBOS.wake_queue(QUICK.shards)
+            DBOS.wake_queue(LONG.shards)
 
     @DBOS.step(name="run", preemptible=True, retries_allowed=True, max_attempts=6)
-    async def run(job_id: str, index: int | None, earlier: list[str]) -> str | None:
-        """Gives the key of the shard's blob, or None once the job has ended."""
+    async def run(job_id: str, index: int | None, earlier: list[str], quick: bool) -> str | None:
+        """Gives the key of the shard's blob, None once the job has ended, or `_NOT_SMALL`."""
+        in_spare_slot = quick and slots.busy > slots.count
+        work = asyncio.create_task(run_to_the_end(store, limits, job_id, index, earlier))
         try:
-            if not (started := await asyncio.to_thread(jobs.start_shard, store, job_id)):
-                return None
-            kind, plan, seconds_used = started
-            began = time.monotonic()
-            work = Shard(job_id, kind, plan, index, earlier, store.blobs, limits.memory_mb, limits.upstreams)
-            ending = await run_in_process(work, limits, seconds_used)
-            await asyncio.to_thread(_record, store, job_id, ending, time.monotonic() - began)
-            return ending if isinstance(ending, str) else None
+            if in_spare_slot:
+                await asyncio.wait([work], timeout=_SPARE_SECONDS)
+                # A job's size is only a guess. A wrong one must not keep the spare slot from the next.
+                if not work.done() and slots.busy > slots.count:
+                    return _NOT_SMALL
+            return await work
         finally:
-            await asyncio.to_thread(jobs.sweep, store, job_id)
+            work.cancel()
 
 
-def _record(store: Store, job_id: str, ending: str | Outcome | Failure, seconds: float) -> None:
-    match ending:
-        case str():
-            jobs.count_shard(store, job_id, seconds)
-        case Outcome():
-            jobs.succeed(store, job_id, ending)
-            log.info("job succeeded", job=job_id)
-        case Failure():
-            jobs.stop(store, job_id, ending)
-            log.warning("job failed", job=job_id, code=ending.code)
+@contextmanager
+def _listed(active: set[str]) -> Iterator[str]:
+    active.add(workflow := str(DBOS.workflow_id))
+    try:
+        yield workflow
+    finally:
+        active.discard(workflow)

@@ -16,6 +16,7 @@ from ..tables.options import FileFormat, ReadOptions
 from ..tables.schema import Column
 from . import layout, records
 from .blobs import Blobs
+from .outages import as_outage
 from .resources import Dataset
 from .store import Store
 
@@ -103,9 +104,10 @@ def export(store: Store, dataset_id: str, form: FileFormat, target: Path) -> Non
     from ..tables.writing import WRITERS
 
     dataset, writer = get(store, dataset_id), WRITERS[form](target)
-    for grid in open_parquet(store.blobs.path(dataset.blob)).read(range(len(dataset.columns))):
-        writer.add(grid.frame)
-    writer.finish(dataset.model_dump(mode="json", include={"id", "rows", "warnings"}))
+    with as_outage():
+        for grid in open_parquet(store.blobs.path(dataset.blob)).read(range(len(dataset.columns))):
+            writer.add(grid.frame)
+        writer.finish(dataset.model_dump(mode="json", include={"id", "rows", "warnings"}))
 
 
 def delete(store: Store, dataset_id: str) -> None:

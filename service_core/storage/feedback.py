@@ -17,6 +17,7 @@ from ..stats.drift.tracking import Position
 from . import layout, watches
 from .layout import feedback, feedback_ids, now
 from .store import Store
+from .versions import lock_name
 
 _IDS_AT_ONCE = 5000
 _BATCHES_AT_ONCE = 20
@@ -37,7 +38,9 @@ def take(store: Store, served: Served, evidence: Evidence, ids: Sequence[bytes],
     the current version would count twice.
     """
     with store.writing() as connection:
-        before, watch = watches.find(connection, served, lock=True)
+        # The name and not the version, since an id may be on its way to two versions at once.
+        lock_name(connection, served.name)
+        before, watch = watches.find(connection, served)
         fresh = _fresh(connection, served, ids, pinned) if ids else np.arange(len(evidence))
         if not len(fresh):
             return Taken(0, watch.ledger.rows, before)
@@ -98,7 +101,8 @@ def forget(store: Store, days: float) -> None:
         if not doomed:
             return
         with store.writing() as connection:
-            for values in doomed:
+            for values in sorted(doomed):
+                lock_name(connection, values[0])
                 matches = (column == value for column, value in zip(key, values, strict=True))
                 connection.execute(feedback.delete().where(*matches))
 

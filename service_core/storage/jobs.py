@@ -1,13 +1,15 @@
 """Jobs' records. A job ends once: whichever of success, failure and cancelling comes first stands."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 from pydantic import BaseModel, JsonValue
 
-from ..errors import Conflict, quoted
+from ..errors import Conflict, Unavailable, quoted
 from . import layout, records
+from .database import OUTAGES, lock
 from .datasets import NewDataset
 from .layout import holds, jobs
 from .models import NewModel
@@ -15,7 +17,7 @@ from .resources import Failure, Job
 from .store import Store
 from .versions import NewVersion
 
-_UNFINISHED = jobs.c.status.in_(["queued", "running"])
+UNFINISHED = jobs.c.status.in_(["queued", "running"])
 
 
 class Outcome(BaseModel):
@@ -61,8 +63,9 @@ def insert(
 def hold(connection: sa.Connection, job_id: str, datasets: Iterable[str], models: Iterable[str]) -> None:
     """Keep these from being deleted until the job ends."""
     for table, ids in ((layout.datasets, datasets), (layout.models, models)):
-        for record_id in ids:
-            records.find(connection, table, record_id)
+        # In one order, so that two jobs never wait for each other.
+        for record_id in sorted(ids):
+            records.find(connection, table, record_id, lock=True)
             connection.execute(holds.insert().values({"job": job_id, records.noun(table): record_id}))
 
 
@@ -70,6 +73,7 @@ def repeated(connection: sa.Connection, retry: Retry | None) -> Job | None:
     """The job that an earlier request with this key started."""
     if retry is None:
         return None
+    lock(connection, "idempotency", retry.key)
     record = connection.execute(jobs.select().where(jobs.c.idempotency_key == retry.key)).mappings().first()
     if record and record.request_digest != retry.digest:
         raise Conflict(
@@ -124,13 +128,14 @@ def stop(store: Store, job_id: str, failure: Failure | None) -> None:
 
 
 def sweep(store: Store, job_id: str) -> None:
-    """If the job has ended, remove the blobs that nothing will read."""
-    with store.reading() as connection:
-        status = connection.scalar(sa.select(jobs.c.status).where(jobs.c.id == job_id))
-    if status not in ("queued", "running"):
-        store.blobs.remove(work_folder(job_id))
-    if status in ("failed", "cancelled"):
-        store.blobs.remove(job_id)
+    """If the job has ended, remove the blobs that nothing will read. After an outage they are collected."""
+    with suppress(Unavailable, *OUTAGES):
+        with store.reading() as connection:
+            status = connection.scalar(sa.select(jobs.c.status).where(jobs.c.id == job_id))
+        if status not in ("queued", "running"):
+            store.blobs.remove(work_folder(job_id))
+        if status in ("failed", "cancelled"):
+            store.blobs.remove(job_id)
 
 
 def delete(store: Store, job_id: str) -> None:
@@ -143,7 +148,7 @@ def delete(store: Store, job_id: str) -> None:
 
 
 def _unfinished(job_id: str) -> sa.Update:
-    return jobs.update().where(jobs.c.id == job_id, _UNFINISHED)
+    return jobs.update().where(jobs.c.id == job_id, UNFINISHED)
 
 
 def _end(connection: sa.Connection, job_id: str, **values: object) -> bool:

@@ -5,13 +5,15 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..errors import Conflict, NotFound, listed, quoted
-from . import layout
+from . import discards, layout
 from .blobs import folder_of
 from .store import Store
 
 
-def find(connection: sa.Connection, table: sa.Table, record_id: str) -> sa.RowMapping:
-    record = connection.execute(table.select().where(table.c.id == record_id)).mappings().first()
+def find(connection: sa.Connection, table: sa.Table, record_id: str, *, lock: bool = False) -> sa.RowMapping:
+    """With `lock`, no other transaction can hold or delete it until this one ends."""
+    query = table.select().where(table.c.id == record_id)
+    record = connection.execute(query.with_for_update() if lock else query).mappings().first()
     if record is None:
         raise NotFound(f"unknown_{noun(table)}", f"there is no {noun(table)} with the id {quoted(record_id)}")
     return record
@@ -26,10 +28,11 @@ def newest(connection: sa.Connection, table: sa.Table, limit: int, after: str | 
 def delete(store: Store, table: sa.Table, record_id: str) -> None:
     """Delete a record and its blob, unless a job still reads them."""
     with store.writing() as connection:
-        record = find(connection, table, record_id)
+        folders = [folder_of(find(connection, table, record_id, lock=True).blob)]
         _refuse_if_held(connection, noun(table), record_id)
         connection.execute(table.delete().where(table.c.id == record_id))
-    store.blobs.remove(folder_of(record.blob))
+        discards.note(connection, folders)
+    discards.remove_now(store, folders)
 
 
 def noun(table: sa.Table) -> str:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from cachetools import Cache, LRUCache
 
-from ..errors import NotFound
 from ..models.upstream.servers import Upstreams
 from ..predictors.predictor import Predictor
 from ..predictors.served import Served, Standing
@@ -35,11 +34,13 @@ class Shelf:
 
     def peek(self, name: str, number: int | None) -> Served | None:
         """The predictor, if it is in memory. Never waits on the database or the disk."""
-        version = self._pointers.get((name, number))
-        return self._held(version) if version else None
+        version = self._pointers.get((name, number)) or self._pointers.get((name, None))
+        return self._held(version) if version and number in (None, version.version) else None
 
     def fetch(self, name: str, number: int | None) -> Served:
         """The predictor as the database has it now."""
+        # In an outage, requests then fail side by side, and not each in its turn at the lock.
+        self.ping()
         with self._pointing:
             version = self._pointers[name, number] = versions.get(self._store, name, number)
         if not (served := self._held(version)):
@@ -58,16 +59,16 @@ class Shelf:
 
     def ping(self) -> None:
         """Raises unless the database answers."""
-        versions.current(self._store, 1, None)
+        with self._store.reading() as connection:
+            connection.exec_driver_sql("SELECT 1 FROM installation").all()
 
     def refresh(self) -> None:
         """Follow new versions, changes of the current one, deletions, and feedback that others took."""
         with self._pointing:
-            for pointer in list(self._pointers):
-                try:
-                    self._pointers[pointer] = versions.get(self._store, *pointer)
-                except NotFound:
-                    del self._pointers[pointer]
+            if not self._pointers:
+                return
+            found = versions.pointed_at(self._store, {name for name, _ in self._pointers})
+            self._pointers = {pointer: found[pointer] for pointer in self._pointers if pointer in found}
             with self._bundles_lock:
                 for blob in set(self._bundles) - {version.blob for version in self._pointers.values()}:
                     del self._bundles[blob]

@@ -1,5 +1,6 @@
 """Predictors' names, their numbered versions, and which one is current."""
 
+from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
@@ -7,7 +8,9 @@ from pydantic import BaseModel, JsonValue
 
 from ..errors import Conflict, NotFound, listed, quoted, suggestion
 from ..predictors.predictor import Predictor
+from . import discards
 from .blobs import folder_of
+from .database import lock
 from .layout import new_id, now, predictors, versions, watches
 from .resources import Version
 from .store import Store
@@ -28,6 +31,7 @@ class NewVersion(BaseModel):
 
     def number(self, connection: sa.Connection) -> int:
         """Add it under its name and make it current. A number is never used twice while the name lives."""
+        lock_name(connection, self.name)
         following = predictors.c.latest + 1
         number = connection.scalar(
             predictors.update()
@@ -45,6 +49,11 @@ class NewVersion(BaseModel):
         return int(number)
 
 
+def lock_name(connection: sa.Connection, name: str) -> None:
+    """Whatever changes a predictor's versions or feedback takes this first."""
+    lock(connection, "predictor", name)
+
+
 def add(store: Store, name: str, bundle: bytes) -> int:
     """Check a downloaded bundle, and make it the current version under `name`. Gives its number."""
     predictor = Predictor.load(bundle)
@@ -58,6 +67,18 @@ def get(store: Store, name: str, number: int | None = None) -> Version:
     """The version with that number, or else the current one."""
     with store.reading() as connection:
         return _find(connection, name, number)
+
+
+def pointed_at(store: Store, names: Collection[str]) -> dict[tuple[str, int | None], Version]:
+    """All versions of these predictors by name and number; the current ones also by name and None."""
+    query = sa.select(versions, predictors.c.current).join(predictors).where(versions.c.name.in_(names))
+    found: dict[tuple[str, int | None], Version] = {}
+    with store.reading() as connection:
+        for record in connection.execute(query).mappings():
+            version = found[record.name, record.version] = Version.model_validate(record)
+            if record.version == record.current:
+                found[record.name, None] = version
+    return found
 
 
 def history(store: Store, name: str) -> list[Version]:
@@ -74,6 +95,7 @@ def current(store: Store, limit: int, after: str | None) -> list[Version]:
 
 def make_current(store: Store, name: str, number: int) -> None:
     with store.writing() as connection:
+        lock_name(connection, name)
         _find(connection, name, number)
         connection.execute(predictors.update().where(predictors.c.name == name).values(current=number))
 
@@ -82,6 +104,7 @@ def delete(store: Store, name: str, number: int | None = None) -> None:
     """Delete one version that is not current, or else all of the predictor. Feedback goes too."""
     doomed = versions.delete().where(versions.c.name == name).returning(versions.c.blob)
     with store.writing() as connection:
+        lock_name(connection, name)
         if _find(connection, name, number) == _find(connection, name, None) and number is not None:
             raise Conflict(
                 "version_is_current",
@@ -92,8 +115,8 @@ def delete(store: Store, name: str, number: int | None = None) -> None:
             connection.execute(predictors.delete().where(predictors.c.name == name))
         else:
             blobs = connection.scalars(doomed.where(versions.c.version == number)).all()
-    for blob in blobs:
-        store.blobs.remove(folder_of(blob))
+        discards.note(connection, folders := list(map(folder_of, blobs)))
+    discards.remove_now(store, folders)
 
 
 def _find(connection: sa.Connection, name: str, number: int | None) -> Version:

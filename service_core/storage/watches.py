@@ -13,11 +13,10 @@ from .layout import predictors, watches
 from .store import Store
 
 
-def find(connection: sa.Connection, served: Served, *, lock: bool = False) -> tuple[Standing, Watch]:
-    """With `lock`, no other transaction can advance or delete it until this one ends."""
+def find(connection: sa.Connection, served: Served) -> tuple[Standing, Watch]:
     # By the bundle, because the name and number may by now be another predictor's.
     query = watches.select().where(watches.c.bundle == (served.standing and served.standing.bundle))
-    if (record := connection.execute(query.with_for_update() if lock else query).first()) is None:
+    if (record := connection.execute(query).first()) is None:
         raise NotFound(
             "unknown_version", f"version {served.version} of {quoted(served.name)} has just been deleted"
         )

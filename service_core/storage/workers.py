@@ -1,35 +1,35 @@
-"""Workers' heartbeats."""
-
-from datetime import timedelta
+"""Workers' heartbeats, by the database's clock."""
 
 import sqlalchemy as sa
 
-from .layout import now, workers
+from .database import clock
+from .layout import workers
 from .store import Store
 
-EXPIRY = timedelta(seconds=6)
+EXPIRY_SECONDS = 6.0
 
 
-def beat(store: Store, worker_id: str, *, leaving: bool = False) -> None:
-    """Record that the worker lives; or that it is `leaving`, so that nobody waits to take its work over."""
-    seen_at = now() - EXPIRY if leaving else now()
+def beat(store: Store, worker_id: str) -> None:
     with store.writing() as connection:
-        connection.execute(workers.delete().where(workers.c.id == worker_id))
-        connection.execute(workers.insert().values(id=worker_id, seen_at=seen_at))
+        now = clock(connection)
+        if not connection.execute(
+            workers.update().where(workers.c.id == worker_id).values(seen_at=now)
+        ).rowcount:
+            connection.execute(workers.insert().values(id=worker_id, seen_at=now))
 
 
-def expired(store: Store) -> list[str]:
+def leave(store: Store, worker_id: str) -> None:
+    """So that nobody waits to take its work over. Those that expired go too."""
+    with store.writing() as connection:
+        gone = (workers.c.id == worker_id) | (workers.c.seen_at < clock(connection) - EXPIRY_SECONDS)
+        connection.execute(workers.delete().where(gone))
+
+
+def alive(store: Store) -> set[str]:
     with store.reading() as connection:
-        return list(connection.scalars(sa.select(workers.c.id).where(workers.c.seen_at < now() - EXPIRY)))
+        fresh = workers.c.seen_at >= clock(connection) - EXPIRY_SECONDS
+        return set(connection.scalars(sa.select(workers.c.id).where(fresh)))
 
 
 def count_alive(store: Store) -> int:
-    with store.reading() as connection:
-        return connection.execute(
-            sa.select(sa.func.count()).where(workers.c.seen_at >= now() - EXPIRY)
-        ).scalar_one()
-
-
-def forget(store: Store, worker_ids: list[str]) -> None:
-    with store.writing() as connection:
-        connection.execute(workers.delete().where(workers.c.id.in_(worker_ids)))
+    return len(alive(store))

@@ -2,6 +2,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from service_core.errors import Unavailable
 from service_core.storage import jobs, layout, versions
 from service_core.storage.jobs import Outcome
 from service_core.storage.store import Store
@@ -48,14 +49,14 @@ def test_a_cancelled_job_publishes_nothing_and_leaves_no_blob(store, job):
     jobs.sweep(store, job.id)
     assert jobs.get(store, job.id).status == "cancelled"
     assert versions.history(store, "p") == []
-    assert list(store.blobs.root.iterdir()) == []
+    assert sorted(store.blobs.folders()) == ["incoming", "installation"]
 
 
 def test_a_write_that_fails_leaves_no_blob(store):
     def fail(path):
         path.write_bytes(b"half")
-        raise OSError("disk full")
+        raise RuntimeError("External error: No space left on device (os error 28)")
 
-    with pytest.raises(OSError, match="disk full"):
+    with pytest.raises(Unavailable, match="is full"):
         store.blobs.write("owner", fail)
-    assert list((store.blobs.root / "owner").iterdir()) == []
+    assert [path.parent.name for path in store.blobs.root.glob("*/*")] == ["installation"]

@@ -1,0 +1,24 @@
+"""Jobs that look small have queues of their own, so that no number of long ones can stand before them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Lane:
+    jobs: str
+    shards: str
+    poll_seconds: float
+    """Nothing can wake a queue from another process, so it is polled."""
+
+
+QUICK = Lane("quick jobs", "quick shards", 0.1)
+LONG = Lane("jobs", "shards", 0.25)
+
+
+def priority_of(size: int) -> int:
+    """Jobs of about one size keep their order of arrival."""
+    return len(str(size))
+
+
+def lane_of(priority: int) -> Lane:
+    return QUICK if priority < priority_of(10**7) else LONG
