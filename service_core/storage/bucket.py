@@ -98,7 +98,9 @@ class Bucket(Blobs):
     def create(self) -> None:
         with self._files() as files:
             if not files.exists(bucket := self.place.partition("/")[0]):
-                files.mkdir(bucket)
+                # S3 refuses to be told its default region.
+                region = self.account.region
+                files.mkdir(bucket, region_name=None if region == "us-east-1" else region)
 
     def _keep(self, draft: Path, key: str) -> None:
         with self._files() as files:
@@ -123,8 +125,7 @@ def _connect(account: Account) -> s3fs.S3FileSystem:
         key=account.key,
         secret=account.secret,
         endpoint_url=account.endpoint,
-        client_kwargs={"region_name": account.region} if account.region else {},
-        config_kwargs=_PATIENCE | _CHECKSUMS,
+        config_kwargs=_PATIENCE | _CHECKSUMS | {"region_name": account.region},
         use_listings_cache=False,
         skip_instance_cache=True,
     )
