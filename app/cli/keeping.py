@@ -57,6 +57,23 @@ def show(call: Call, key: Key, version: Annotated[int | None, option("Of a predi
 
 
 @over_client(commands)
+def report(
+    call: Call,
+    key: Annotated[str, typer.Argument(help="A predictor's name, or a job's id.")],
+    output: Annotated[
+        Path | None,
+        option("The file. By default, that name or id with .html.", "--output", "-o", dir_okay=False),
+    ] = None,
+    version: Annotated[int | None, option("Of a predictor.")] = None,
+    title: Annotated[str | None, option("Its heading.")] = None,
+) -> None:
+    """Write a result as one HTML file."""
+    file = output or Path(f"{key}.html")
+    call.client.report(key, file, version=version, title=title)
+    call.show({"report": str(file)}, lambda _: printing.say(f"Wrote {file}."))
+
+
+@over_client(commands)
 def delete(
     call: Call, key: Key, version: Annotated[int | None, option("Only this version of a predictor.")] = None
 ) -> None:

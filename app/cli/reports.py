@@ -42,6 +42,7 @@ def cross_validation(result: CrossValidated) -> None:
     for rule, estimate in (result.nested or {}).items():
         say(f"Choosing by {rule} has a nested error of {cell(estimate.error)}.")
     _kept(result.dataset)
+    _charts(result.job)
 
 
 def bootstrap(result: Bootstrapped) -> None:
@@ -64,6 +65,7 @@ def bootstrap(result: Bootstrapped) -> None:
         ["", "estimate", "standard error", "lower", "upper", f"{percent(result.confidence)} interval"], rows
     )
     _kept(result.dataset)
+    _charts(result.job)
 
 
 def receipt(result: Receipt) -> None:
@@ -150,6 +152,10 @@ def _span(span: Any) -> str:
 
 def _size(figures: Any) -> Any:
     return figures.mean_width if figures.mean_set_size is None else figures.mean_set_size
+
+
+def _charts(job: str) -> None:
+    say(f"For charts: giveortake report {job}")
 
 
 def _kept(key: str | None) -> None:

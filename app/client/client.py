@@ -1,6 +1,7 @@
 """The one object that a caller needs."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
@@ -21,11 +22,11 @@ from service_core.shapes import Notice
 from .analysis import Analyst
 from .asking import address, checked
 from .connection import Connection
-from .errors import warn
+from .errors import ServiceError, warn
 from .jobs import Jobs
 from .models import Models
 from .predictions import Answer, Asker
-from .resources import Datasets, File, Predictors
+from .resources import Datasets, File, Predictors, replacing
 from .tables import Elsewhere, Table
 
 if TYPE_CHECKING:
@@ -37,11 +38,13 @@ Frame = TypeVar("Frame")
 class CrossValidated(CrossValidation):
     dataset: str | None = None
     """With `keep_predictions`, where they are stored."""
+    job: str
 
 
 class Bootstrapped(Bootstrap):
     dataset: str | None = None
     """With `keep_replicates`, where they are stored."""
+    job: str
 
 
 class Scored(Summary):
@@ -145,6 +148,25 @@ class Client:
         return self._connection.read(
             LiveCoverage, "GET", address("predictors", name, "coverage"), query=query
         )
+
+    def report(
+        self,
+        subject: str | Calibrated | CrossValidated | Bootstrapped,
+        file: File,
+        *,
+        version: int | None = None,
+        title: str | None = None,
+    ) -> None:
+        """Write one HTML file that needs no network, of a result, a job's id or a predictor's name."""
+        if isinstance(subject, Calibrated):
+            subject, version = subject.predictor, version or subject.version
+        key = subject if isinstance(subject, str) else subject.job
+        kind = "jobs" if re.fullmatch("job_[0-9a-f]{23}", key) else "predictors"
+        if kind == "jobs" and version is not None:
+            raise ServiceError("invalid_request", f"version is for a predictor, and {key} is a job")
+        with replacing(file) as draft:
+            query = {"version": version, "title": title}
+            self._connection.send("GET", address(kind, key, "report"), query=query, into=draft)
 
     def recalibrate(self, name: str, **options: Any) -> Recalibrated:
         """A new version, from the same models and recent feedback."""

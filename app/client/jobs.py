@@ -61,7 +61,7 @@ class Jobs(Records[Job]):
             raise JobFailed(job.error.code, job.error.detail)
         if job.status == "cancelled":
             raise JobFailed("cancelled", f"the job {job.id} was cancelled")
-        result = shape.model_validate(job.result)
+        result = shape.model_validate({**(job.result or {}), "job": job.id})
         self._connection.tell(getattr(result, "warnings", ()))
         return result
 

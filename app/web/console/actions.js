@@ -3,9 +3,13 @@ import { notice } from "../parts/blocks.js";
 import { el, fill } from "../parts/dom.js";
 import { capital } from "../parts/format.js";
 import { query, send } from "./api.js";
+import { askForKey } from "./key.js";
 
 export function failure(title, error) {
-  return notice("bad", title, capital(error.message));
+  const onclick = () => askForKey(false).catch(() => {});
+  const rekey =
+    error.code === "wrong_scope" ? [el("button", { type: "button", onclick }, "Use another key")] : [];
+  return notice("bad", title, capital(error.message), ...rekey);
 }
 
 export function alerts() {

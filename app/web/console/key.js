@@ -33,7 +33,7 @@ export function askForKey(wasWrong) {
         { class: "stack", onsubmit },
         el("h2", {}, "This service needs a key"),
         wasWrong && notice("bad", "Wrong key", "That is not this service's key. Ask whoever runs it."),
-        field("Key", input, "The value of GIVEORTAKE_API_KEY. It is forgotten when you close this tab."),
+        field("Key", input, "It is forgotten when you close this tab."),
         el("button", { class: "primary" }, "Continue"),
       ),
     );

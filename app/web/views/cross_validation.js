@@ -24,7 +24,7 @@ const CRITERIA = {
 };
 
 export function crossValidationView(result, { title, actions }) {
-  const grouped = families(result.candidates);
+  const grouped = families(result);
   const candidates = grouped.flatMap((family) => family.members).sort((a, b) => a.index - b.index);
   const lossName = LOSSES[result.loss] ?? words(result.loss);
   const about = [

@@ -7,10 +7,17 @@ export function modelName(model) {
 }
 
 /** Candidates that share a model and the names of its settings, in order; each is named by what sets it apart. */
-export function families(candidates) {
+export function families({ candidates, features }) {
+  // A candidate with all of the request's features lists none, yet belongs with its subsets.
+  const withSubsets = new Set(
+    candidates.filter((each) => each.features).map((each) => modelName(each.model)),
+  );
   const found = new Map();
   candidates.forEach((candidate, index) => {
-    const settings = settingsOf(candidate);
+    const settings = settingsOf(
+      candidate.model,
+      withSubsets.has(modelName(candidate.model)) && (candidate.features ?? features),
+    );
     const key = JSON.stringify([modelName(candidate.model), Object.keys(settings)]);
     if (!found.has(key)) found.set(key, { name: modelName(candidate.model), members: [] });
     found.get(key).members.push({ ...candidate, index, settings });
@@ -25,7 +32,7 @@ export function families(candidates) {
   });
 }
 
-function settingsOf({ model, features }) {
+function settingsOf(model, features) {
   const steps = (model.steps ?? []).map(({ step, ...options }) => options);
   return Object.assign({}, ...steps, model.params, features && { features });
 }
