@@ -14,7 +14,7 @@ Chores = list[tuple[float, Callable[[], object]]]
 
 def api_chores(settings: Settings, store: Store, shelf: Shelf) -> Chores:
     forgetting = partial(feedback.forget, store, settings.feedback_days)
-    return [(0.5, shelf.refresh), (60, forgetting), *_machine_chores(settings, store)]
+    return [(0.5, shelf.refresh), (30, shelf.reweigh), (60, forgetting), *_machine_chores(settings, store)]
 
 
 def worker_chores(settings: Settings, store: Store) -> Chores:

@@ -11,6 +11,7 @@ from ..predictors.served import Served, Standing
 from . import versions, watches
 from .resources import Version
 from .store import Store
+from .weights import unpacked_size, weigh
 
 
 @dataclass
@@ -75,6 +76,16 @@ class Shelf:
                 blobs = list(self._bundles)
         self._catch_up(blobs)
 
+    def reweigh(self) -> None:
+        """Count what predictors have derived since they were loaded, and evict others to make room for it."""
+        with self._bundles_lock:
+            held = {blob: Cache.__getitem__(self._bundles, blob) for blob in self._bundles}
+        for blob, loaded in held.items():
+            size = weigh(loaded.served.predictor)
+            with self._bundles_lock:
+                if size > loaded.size and blob in self._bundles:
+                    self._bundles[blob] = replace(self._bundles[blob], size=size)
+
     def _catch_up(self, blobs: list[str]) -> None:
         with self._bundles_lock:
             # `Cache`'s own lookup does not count as a use.
@@ -101,6 +112,7 @@ class Shelf:
             # Before it is on the shelf, so that no answer claims a guarantee that an alarm has withdrawn.
             (standing,) = watches.newer(self._store, {version.blob: 0}) or [Standing(bundle=version.blob)]
             served = Served(version.name, version.version, predictor, standing)
+            size = max(unpacked_size(bundle), weigh(predictor))
             with self._bundles_lock:
-                self._bundles[version.blob] = _Loaded(served, len(bundle))
+                self._bundles[version.blob] = _Loaded(served, size)
         return served
