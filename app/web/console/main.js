@@ -54,5 +54,7 @@ addEventListener("hashchange", navigate);
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
-navigate();
-loadPlotting().catch(() => {});
+// Plotly holds up the page while it starts, so it comes second.
+navigate()
+  .then(loadPlotting)
+  .catch(() => {});

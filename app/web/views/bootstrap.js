@@ -47,7 +47,7 @@ function aboutOne(estimate, confidence) {
   return headline(
     [
       strong(estimate.name),
-      ` is ${value}; with ${level(confidence)} confidence, it lies from `,
+      ` is ${value}; with ${level(confidence)} confidence, it lies in the range `,
       strong(range(interval)),
       ".",
     ],
