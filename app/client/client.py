@@ -159,7 +159,7 @@ class Client:
     ) -> None:
         """Write one HTML file that needs no network, of a result, a job's id or a predictor's name."""
         if isinstance(subject, Calibrated):
-            subject, version = subject.predictor, version or subject.version
+            version, subject = version or subject.version, subject.predictor
         key = subject if isinstance(subject, str) else subject.job
         kind = "jobs" if re.fullmatch("job_[0-9a-f]{23}", key) else "predictors"
         if kind == "jobs" and version is not None:
