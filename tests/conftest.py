@@ -9,6 +9,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that starts the service, or whose module or folder does, belongs to `make test-system`."""
+    for item in items:
+        starts_its_own = hasattr(item.module, "Service") or item.path.parent.name in ("client", "protocols")
+        if starts_its_own or "service" in item.fixturenames:
+            item.add_marker("system")
+
+
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     with Service(tmp_path_factory.mktemp("service")) as running:
