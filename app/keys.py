@@ -39,6 +39,7 @@ _MATCHERS = [
 
 def scope_needed(method: str, path: str) -> KeyScope:
     """A route that is not listed here needs `everything`, so a new one is closed until it is thought of."""
+    method = "GET" if method == "HEAD" else method
     for listed_method, matches, scope in _MATCHERS:
         if method == listed_method and matches(path):
             return scope

@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ConfigDict
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from service_core import errors
 from service_core.errors import Problem, quoted
@@ -106,11 +107,21 @@ def answer_errors_as_problems(app: FastAPI) -> None:
     async def routing(request: Request, error: HTTPException) -> Response:
         code = HTTPStatus(error.status_code).name.lower()
         detail = f"{request.method} {quoted(request.url.path)}: {error.detail.lower()}; see /docs"
-        return problem_response(
-            request.scope["path"], Problem(code, detail), error.status_code, error.headers
-        )
+        headers = {"Allow": _allowed_methods(request)} if error.status_code == 405 else error.headers
+        return problem_response(request.scope["path"], Problem(code, detail), error.status_code, headers)
 
     app.add_exception_handler(OSError, storage_failed)
+
+
+def _allowed_methods(request: Request) -> str:
+    """The router names only those of the first route that has the path."""
+    asked = {"type": "http", "path": request.scope["path"], "headers": []}
+    allowed = ", ".join(
+        method
+        for method in ("GET", "POST", "PUT", "DELETE")
+        if any(route.matches(asked | {"method": method})[0] is Match.FULL for route in request.app.routes)
+    )
+    return allowed.replace("GET", "GET, HEAD")
 
 
 async def storage_failed(request: Request, error: Exception) -> Response:

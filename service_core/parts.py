@@ -5,9 +5,11 @@ runs no code, and runs every part's validators: that is where a part checks its 
 """
 
 import io
+import math
 import zipfile
 import zlib
 from dataclasses import dataclass
+from tokenize import TokenError
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
@@ -45,8 +47,7 @@ class Stored:
 
     def _load(self, value: Any, info: core_schema.ValidationInfo[Any]) -> NDArray[Any]:
         if info.context is not None:
-            with info.context.open(str(value)) as member:
-                value = np.lib.format.read_array(member, allow_pickle=False)
+            value = _read_array(info.context, str(value))
             if value.dtype != self.dtype:
                 raise ValueError(f"an array holds {value.dtype}, not {np.dtype(self.dtype)}")
         # Writeable only because Numba would compile every kernel again for a read-only array.
@@ -61,6 +62,21 @@ class Stored:
         with info.context.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
             np.lib.format.write_array(member, array, allow_pickle=False)
         return name
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    with archive.open(name) as member:
+        try:
+            return np.lib.format.read_array(member, allow_pickle=False)
+        except (OverflowError, SyntaxError, TokenError, TypeError):
+            raise ValueError("an array's header cannot be read") from None
+        except MemoryError:
+            # Only a header that tells the truth makes this the machine's fault.
+            member.seek(np.lib.format.MAGIC_LEN)
+            shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+            if not 0 <= math.prod(shape) * dtype.itemsize <= archive.getinfo(name).file_size:
+                raise ValueError("an array is shorter than its header says") from None
+            raise
 
 
 Vector = Annotated[Floats, Stored(np.float64)]

@@ -127,5 +127,6 @@ def shown(value: float, kind: str, digits: int = 12) -> str:
     """A number, or the seconds of a `datetime`, as a message writes it."""
     if kind == "datetime":
         # The last moment of 9999, which databases write for "never", would round up out of range.
-        return spelling(EPOCH + timedelta(seconds=min(value, seconds("9999-12-31T23:59:59"))))
+        value = min(max(value, seconds("0001-01-01T00:00:00")), seconds("9999-12-31T23:59:59"))
+        return spelling(EPOCH + timedelta(seconds=value))
     return spelling(float(f"{value:.{digits}g}")) if abs(value) < 1e15 else f"{value:.{digits}g}"

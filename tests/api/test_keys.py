@@ -13,29 +13,11 @@ from tests.service import Service, problem, until
 FIXED = "the-simple-key"
 KEYS = {scope.name: f"{scope.name}-0123456789abcdef" for scope in KeyScope}
 LINES = "".join(f"{scope} {key}\n" for scope, key in KEYS.items())
-FOR_PREDICT = set(
-    [
-        "predict",
-        "get_predictor",
-        "get_version",
-        "infer",
-        "infer_of_version",
-        "invocations",
-        "server_metadata",
-        "model_metadata",
-        "model_metadata_of_version",
-        "model_ready",
-        "model_ready_of_version",
-        "version",
-        "metrics",
-        "live",
-        "ready",
-        "server_live",
-        "server_ready",
-        "health",
-        "ping",
-    ]
-)
+FOR_PREDICT = {
+    *("predict", "get_predictor", "get_version", "infer", "infer_of_version", "invocations", "metrics"),
+    *("model_metadata", "model_metadata_of_version", "model_ready", "model_ready_of_version", "version"),
+    *("server_metadata", "server_live", "server_ready", "live", "ready", "health", "ping"),
+}
 FOR_FEEDBACK = {"send_feedback", "get_coverage"}
 
 

@@ -103,3 +103,9 @@ def test_the_committed_openapi_document_is_current(service):
 def test_a_process_that_only_predicts_loads_neither_scikit_learn_nor_polars():
     script = "import sys, giveortake.main; print({'sklearn', 'polars', 'treelite'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_a_wrong_method_is_told_every_right_one(service):
+    for path, methods in (("/datasets", "GET, HEAD, POST"), ("/jobs/any", "GET, HEAD, DELETE")):
+        problem(refusal := service.api.put(path), 405, "method_not_allowed")
+        assert refusal.headers["allow"] == methods
