@@ -105,7 +105,10 @@ def remove_tree(path: Path) -> None:
     # Another process may be removing it too, and then either can miss a file.
     while path.exists():
         with suppress(FileNotFoundError):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
 
 
 def _flush(path: Path) -> None:

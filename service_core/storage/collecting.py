@@ -1,10 +1,10 @@
 """Removing what nothing will read again, while other machines write."""
 
+import os
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import timedelta
-from os import stat_result
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -63,7 +63,7 @@ def clear_scratch(store: Store, grace: float = GRACE_SECONDS) -> None:
     for folder in {store.scratch, store.blobs.root / SCRATCH}:
         with suppress(FileNotFoundError):
             # A shared folder's times come from its server's clock.
-            folder.touch() if folder.is_dir() else None
+            os.utime(folder)
             now = folder.stat().st_mtime
             for entry in folder.iterdir():
                 changes = [found.st_mtime for _, found in _stats([entry, *entry.rglob("*")])]
@@ -100,7 +100,7 @@ def _owned(store: Store, among: Collection[str] | None = None) -> set[str]:
     return folders
 
 
-def _stats(paths: list[Path]) -> Iterator[tuple[Path, stat_result]]:
+def _stats(paths: list[Path]) -> Iterator[tuple[Path, os.stat_result]]:
     for path in paths:
         with suppress(FileNotFoundError):
             yield path, path.stat()

@@ -44,7 +44,12 @@ class Postgres:
         # English order, as most installations have: it ignores case and punctuation.
         flags = "-U tester -A scram-sha-256 --pwfile=password -E UTF8 --locale=C --no-sync"
         flags += " --locale-provider=icu --icu-locale=en"
-        subprocess.run([postgres_program("initdb"), "data", *flags.split()], check=True, **self._as)
+        subprocess.run(
+            [postgres_program("initdb"), "data", *flags.split()],
+            check=True,
+            stdout=subprocess.DEVNULL,
+            **self._as,
+        )
         self.start()
         return self
 

@@ -3,6 +3,7 @@
 import random
 import time
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 
 import psutil
 import pytest
@@ -15,7 +16,7 @@ from tests.service import ok, problem, until
 
 pytestmark = pytest.mark.system
 
-KILLS = 50
+VICTIMS = ["api"] * 8 + ["worker"] * 8 + ["helper"] * 4 + ["fit"] * 30
 
 
 def restart_the_dead(machines):
@@ -24,21 +25,41 @@ def restart_the_dead(machines):
             machine.start()
 
 
-def kill_one(dice, apis, workers):
-    """Whether it found one. A process that has only begun to start holds nothing, and is spared."""
-    kind = dice.choices(["api", "worker", "descendant", "fit"], [1, 1, 1, 30])[0]
-    machine = dice.choice(apis if kind == "api" else workers)
-    with suppress(psutil.NoSuchProcess, AssertionError):
-        family = machine.family() if machine.ready() else []
-        if victims := {"fit": family and machine.fits(), "descendant": family[1:]}.get(kind, family[:1]):
-            dice.choice(victims).kill()
-            return kind
-    return None
+class Killer:
+    def __init__(self, apis, workers):
+        self.apis, self.workers, self.dice = apis, workers, random.Random(0)
+        self._fits_seen = {worker: set() for worker in workers}
+
+    def kill(self, kind):
+        """Whether it found one. A process that is still starting holds nothing, and is spared."""
+        restart_the_dead(self.apis + self.workers)
+        machine = self.dice.choice(self.apis if kind == "api" else self.workers)
+        with suppress(psutil.NoSuchProcess, AssertionError):
+            if machine.ready() and (victims := self._victims(machine, kind)):
+                self.dice.choice(victims).kill()
+                return True
+        return False
+
+    def all_ready(self):
+        restart_the_dead(machines := self.apis + self.workers)
+        with suppress(AssertionError):
+            return all(machine.ready() for machine in machines)
+
+    def _victims(self, machine, kind):
+        if kind == "helper":
+            return machine.worker().children()
+        if kind != "fit":
+            return machine.family()[:1]
+        # Never a killed fit's second try: a shard that is killed five times is taken to be out of memory.
+        (seen := self._fits_seen[machine]).update(fits := machine.fits())
+        if len(seen) < 3 or not fits:
+            return []
+        seen.clear()
+        return fits
 
 
 def test_nothing_acknowledged_is_lost(postgres, s3, houses, tmp_path):
     urls = {"database": postgres.new_database(), "storage": s3.new_place()}
-    dice, kills = random.Random(0), []
     with ExitStack() as stack:
         apis, workers = two_and_two(stack, tmp_path, small_disk=can_make_disks(), **urls)
         api, machines = apis[0], apis + workers
@@ -50,17 +71,15 @@ def test_nothing_acknowledged_is_lost(postgres, s3, houses, tmp_path):
         ok(api.api.post("/predictors/told/bundle", content=api.bundle("plain")))
 
         with Traffic(apis, dataset) as traffic:
-            while len(kills) < KILLS:
-                restart_the_dead(machines)
-                kind = kill_one(dice, apis, workers)
-                time.sleep(dice.uniform(0.3, 1.2) if kind else 0.1)
-                kills += [kind] if kind else []
-                if kind and len(kills) == KILLS // 2:
+            killer = Killer(apis, workers)
+            for count, kind in enumerate(killer.dice.sample(VICTIMS, len(VICTIMS))):
+                until(partial(killer.kill, kind), PATIENCE)
+                time.sleep(killer.dice.uniform(0.1, 0.6))
+                if count == len(VICTIMS) // 2:
                     postgres.crash()
                     time.sleep(2)
                     postgres.start()
-            until(lambda: restart_the_dead(machines) or all(each.process.poll() is None for each in machines))
-            all_ready(*machines)
+            until(killer.all_ready, PATIENCE)
             if can_make_disks():
                 ballast = [each.fill_disk() for each in machines]
                 problem(api.api.post("/datasets", content=houses.write_csv()), 503, "storage_unavailable")
@@ -68,7 +87,6 @@ def test_nothing_acknowledged_is_lost(postgres, s3, houses, tmp_path):
                 for file in ballast:
                     file.unlink()
 
-        assert {"api", "worker", "fit"} <= set(kills)
         assert all(answer == api.predict("plain", ROWS) for answer in traffic.answers)
         assert ok(api.api.get("/predictors/told/coverage"))["rows"] == traffic.feedback > 0
         for uploaded, number in traffic.datasets.items():
@@ -91,9 +109,7 @@ def test_nothing_acknowledged_is_lost(postgres, s3, houses, tmp_path):
             assert all(map(store.blobs.get, blobs.scalars()))
         until(lambda: all(set(each.ever_started()) <= set(each.family()) for each in machines))
         assert not any("hush" in each.log.read_text() for each in machines)
-        print(
-            f"{sorted(kills)=} {len(traffic.jobs)=} {len(made)=} {len(traffic.datasets)=} {traffic.feedback=}"
-        )
+        print(f"{len(traffic.jobs)=} {len(made)=} {len(traffic.datasets)=} {traffic.feedback=}")
 
 
 def test_one_machine_with_a_full_disk_refuses_cleanly_and_recovers(houses, tmp_path):

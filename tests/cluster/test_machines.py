@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from service_core.storage.store import Store
+from service_core.storage.workers import alive
 from tests.cluster.machines import PATIENCE, Machine, all_ready, two_and_two
 from tests.cluster.servers import Wire
 from tests.service import ok, problem, until
@@ -133,12 +134,29 @@ def test_a_small_job_passes_long_ones_that_fill_every_slot(cluster):
     endless = {"estimator": "random_forest", "params": {"n_estimators": 10_000, "max_depth": 5}}
     table = "x,y\n" + "".join(f"{row},{row * 7919 % 1009}\n" for row in range(200_000))
     dataset = api.upload(table)
-    long = [ok(api.submit(dataset=dataset, target="y", model=endless))["id"] for _ in range(3)]
-    until(lambda: all(worker.fits() for worker in cluster.workers), PATIENCE)
+    long = [ok(api.submit(dataset=dataset, target="y", model=endless))["id"] for _ in range(5)]
+    # These look small, so they take the spare slots too, and have to be turned out of them.
+    until(lambda: all(len(worker.fits()) == 2 for worker in cluster.workers), PATIENCE)
     api.result("/bootstraps", dataset=cluster.houses, statistics=["mean(price)"])
     for job in long:
         assert ok(api.api.post(f"/jobs/{job}/cancel"))["status"] == "cancelled"
     until(lambda: not any(worker.fits() for worker in cluster.workers), PATIENCE)
+
+
+def test_a_job_that_was_claimed_as_the_connection_broke_is_not_lost(cluster):
+    api, frozen = cluster.apis[0], [worker.worker() for worker in cluster.workers]
+    claim = "UPDATE dbos.workflow_status SET status = 'PENDING', executor_id = %s WHERE workflow_uuid = %s"
+    living = min(alive(cluster.store))
+    for process in frozen:
+        process.suspend()
+    try:
+        job = ok(api.submit(dataset=cluster.houses, **LINEAR))
+        with cluster.store.writing() as connection:
+            connection.exec_driver_sql(claim, (living, job["id"]))
+    finally:
+        for process in frozen:
+            process.resume()
+    assert api.job(job["id"], wait=PATIENCE - 20)["status"] == "succeeded"
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=lambda how: how.name)
