@@ -4,6 +4,7 @@ import hmac
 import re
 import time
 from enum import IntEnum
+from functools import lru_cache
 from pathlib import Path
 
 import structlog
@@ -37,6 +38,7 @@ _MATCHERS = [
 ]
 
 
+@lru_cache(maxsize=256)
 def scope_needed(method: str, path: str) -> KeyScope:
     """A route that is not listed here needs `everything`, so a new one is closed until it is thought of."""
     method = "GET" if method == "HEAD" else method

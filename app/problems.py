@@ -15,7 +15,7 @@ from service_core.errors import Problem, quoted
 from service_core.logs import log_crash
 from service_core.shapes import Told, invalid_request
 
-from .protocols.failures import ERROR_SHAPES
+from .protocols.failures import error_shape
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -85,7 +85,7 @@ def problem_response(
     status = status or next(code for kind, code in _STATUSES.items() if isinstance(problem, kind))
     detail = problem.detail.encode(errors="replace").decode()
     headers = headers or _HEADERS.get(status)
-    if shape := ERROR_SHAPES.get(path.lstrip("/").partition("/")[0]):
+    if shape := error_shape(path):
         foreign = shape(status, f"{problem.code}: {detail}").model_dump_json()
         return Response(foreign, 400 if status == 422 else status, headers, "application/json")
     body = ProblemDetails(title=HTTPStatus(status).phrase, status=status, code=problem.code, detail=detail)

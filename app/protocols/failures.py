@@ -36,11 +36,15 @@ def _mlflow(status: int, message: str) -> Told:
     return MlflowError(error_code=_MLFLOW_CODES.get(status, "BAD_REQUEST"), message=message)
 
 
-ERROR_SHAPES: dict[str, Callable[[int, str], Told]] = {
+_SHAPES: dict[str, Callable[[int, str], Told]] = {
     "v2": _kserve,
     **dict.fromkeys(("invocations", "ping", "version"), _mlflow),
 }
-"""By the first step of the path."""
+
+
+def error_shape(path: str) -> Callable[[int, str], Told] | None:
+    """By the first step of the path; but /health is MLflow's, and what lies under it is ours."""
+    return _mlflow if path == "/health" else _SHAPES.get(path.lstrip("/").partition("/")[0])
 
 
 def documented_as(shape: type[Told]) -> dict[int | str, dict[str, Any]]:

@@ -20,6 +20,12 @@ from .requests import parse_body
 
 router = APIRouter(tags=["MLflow"], responses=documented_as(MlflowError))
 
+# FastAPI would describe these routes' errors as text too.
+_ERROR = {"application/json": {"schema": {"$ref": "#/components/schemas/MlflowError"}}}
+_AS_TEXT: dict[str, Any] = {
+    "response_class": PlainTextResponse,
+    "responses": {"default": {"description": "Any error.", "content": _ERROR}},
+}
 _CSV, _PARQUET = "text/csv", "application/vnd.apache.parquet"
 _EXAMPLE = {"dataframe_records": [{"carat": 0.7, "cut": "Ideal"}], "params": {"confidence": 0.9}}
 _BODY = {
@@ -69,8 +75,8 @@ router.add_api_route(
 )
 
 
-@router.get("/ping", response_class=PlainTextResponse, openapi_extra={"security": []})
-@router.get("/health", name="health", response_class=PlainTextResponse, openapi_extra={"security": []})
+@router.get("/ping", **_AS_TEXT, openapi_extra={"security": []})
+@router.get("/health", name="health", **_AS_TEXT, openapi_extra={"security": []})
 async def ping(predicting: ThePredicting) -> str:
     """The predictor of /invocations, if one is named, can answer."""
     if name := predicting.settings.predictor:
@@ -82,7 +88,7 @@ async def ping(predicting: ThePredicting) -> str:
     return "\n"
 
 
-@router.get("/version", response_class=PlainTextResponse)
+@router.get("/version", **_AS_TEXT)
 async def version() -> str:
     """This service's version, where MLflow gives its own."""
     return package_version("giveortake")

@@ -7,7 +7,9 @@ import httpx
 import pytest
 
 from giveortake.guard import Guard
+from giveortake.problems import problem_response
 from giveortake.settings import Settings
+from service_core.errors import NotFound
 from tests.conformal.calibrating import LINEAR
 from tests.service import Service, problem, until
 
@@ -109,3 +111,11 @@ def test_a_wrong_method_is_told_every_right_one(service):
     for path, methods in (("/datasets", "GET, HEAD, POST"), ("/jobs/any", "GET, HEAD, DELETE")):
         problem(refusal := service.api.put(path), 405, "method_not_allowed")
         assert refusal.headers["allow"] == methods
+
+
+@pytest.mark.parametrize("path", ["/ping", "/health", "/version"])
+def test_mlflows_text_routes_fail_as_the_document_says(service, path):
+    failure = problem_response(path, NotFound("unknown_predictor", "gone"))
+    described = service.api.get(f"{service.url}/openapi.json").json()["paths"][path]["get"]["responses"]
+    assert described["default"]["content"][failure.media_type]["schema"]["$ref"].endswith("/MlflowError")
+    assert json.loads(failure.body).keys() == {"error_code", "message"}

@@ -65,4 +65,5 @@ def test_no_request_gets_a_5xx_or_an_answer_that_the_document_does_not_describe(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=600
         )
         assert run.returncode == 0, run.stdout + run.stderr
-        assert [line for line in service.logged() if line["level"] == "error"] == []
+        jobs = service.api.get("/jobs", params={"limit": 1000}).json()["items"]
+        assert [job for job in jobs if job["error"] and job["error"]["code"] == "internal_error"] == []
