@@ -41,9 +41,6 @@ def read_json(path: Path, options: ReadOptions) -> Grid:
 
 
 def open_json(path: Path, options: ReadOptions) -> Pieces:
-    """JSON is read whole, so it has a lower limit."""
-    if path.stat().st_size > _MOST_MB * 2**20:
-        raise TooLarge("table_too_large", f"a JSON file may have {_MOST_MB} MB; send CSV, Parquet or Arrow")
     match documents := _documents(path, options):
         case [{"rows": list(), **others}] if others:
             raise Invalid(
@@ -78,6 +75,9 @@ def _cells(documents: list[Any]) -> dict[str, list[Any]]:
 
 
 def _documents(path: Path, options: ReadOptions) -> list[Any]:
+    # JSON is read whole, into objects of several times its size, so it has a lower limit.
+    if path.stat().st_size > _MOST_MB * 2**20:
+        raise TooLarge("table_too_large", f"a JSON file may have {_MOST_MB} MB; send CSV, Parquet or Arrow")
     with open_text(path, options.encoding) as file:
         text, documents = file.read(), []
     # Unlike faster decoders, this one takes the NaN that Python itself writes for a missing number.
