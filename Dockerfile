@@ -1,5 +1,5 @@
 # Any image whose `python` is 3.11 or later and has venv.
-ARG BASE=docker.io/library/python:3.13-slim
+ARG BASE=python:3.13-slim
 
 FROM ${BASE} AS build
 RUN python -m venv /opt/giveortake
@@ -7,7 +7,7 @@ RUN python -m venv /opt/giveortake
 ENV PATH=/opt/giveortake/bin:$PATH NUMBA_CPU_NAME=generic
 COPY . /source
 # pip compiles the bytecode as it installs.
-RUN pip install --no-cache-dir --disable-pip-version-check --constraint /source/requirements.lock /source
+RUN pip install --no-cache-dir --disable-pip-version-check --constraint /source/requirements.lock "/source[postgres,s3]"
 RUN python -P -c "import service_core.jobs.preload"
 
 FROM ${BASE}
