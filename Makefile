@@ -12,7 +12,7 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	OMP_WAIT_POLICY=passive $(BIN)/pytest -m "not system" -n logical --maxprocesses 4 --dist worksteal
 
-# Also needs git, curl, jq, the package index, and one Python 3.11 and one later: see tests/system/environments.py.
+# Also needs git, curl, jq, Chromium, PostgreSQL, the package index, and one Python 3.11 and one later: see tests/system/environments.py.
 test-system: $(INSTALLED)
 	$(BIN)/pytest -m system
 

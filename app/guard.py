@@ -29,6 +29,11 @@ class Guard:
             return None
         return _wrong_key(self._keys, method, path, headers) if self._keys else self._other_site(headers)
 
+    def allows_everything(self, authorization: str) -> bool:
+        """For a request that has been let in."""
+        key = authorization.encode("latin-1").partition(b" ")[2].strip()
+        return not self._keys or self._keys.scope_of(key) is KeyScope.everything
+
     def _other_site(self, headers: dict[bytes, bytes]) -> Problem | None:
         host = headers.get(b"host", b"localhost").decode("latin-1")
         if self._local_names_only and not _names_this_machine(host):

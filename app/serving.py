@@ -47,7 +47,8 @@ class Api(FastAPI):
             # Its logs would export errors' messages, which may quote a row.
             telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         )
-        self.add_middleware(Gate, guard=Guard(settings), metrics=metrics)
+        self.state.guard = Guard(settings)
+        self.add_middleware(Gate, guard=self.state.guard, metrics=metrics)
         answer_errors_as_problems(self)
         self.include_resources(predictions.router, descriptions.router)
         for router in (kserve.router, mlflow.router, health.router, browsing.docs):

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 
 from service_core.errors import Conflict, NotFound
 from service_core.predictors.answers import VersionNumber
@@ -24,5 +24,11 @@ ThePin = Annotated[Pin, Query()]
 
 
 @router.get("/{name}", responses=documented(NotFound, Conflict))
-def get_predictor(name: str, pin: ThePin, predicting: ThePredicting) -> Description:
-    return Description.of(predicting.shelf.fetch(name, pin.version), predicting.shelf.numbers(name))
+def get_predictor(name: str, pin: ThePin, predicting: ThePredicting, request: Request) -> Description:
+    whole = Description.of(predicting.shelf.fetch(name, pin.version), predicting.shelf.numbers(name))
+    if not whole.report or request.app.state.guard.allows_everything(
+        request.headers.get("authorization", "")
+    ):
+        return whole
+    # The examples hold true values from the dataset, which this key may not read.
+    return whole.model_copy(update={"report": whole.report.model_copy(update={"examples": ()})})

@@ -37,13 +37,13 @@ def list_predictors(request: Request, paging: ThePaging, service: TheService) ->
 
 @router.put("/{name}/current", responses=documented(Malformed, NotFound, Conflict, TooLarge))
 def set_current_version(
-    name: str, current: Current, service: TheService, predicting: ThePredicting
+    name: str, current: Current, service: TheService, predicting: ThePredicting, request: Request
 ) -> Description:
     """Choose the version that answers requests which pin none."""
     # A version that cannot be loaded must not become current.
     service.shelf.fetch(name, current.version)
     versions.make_current(service.store, name, current.version)
-    return get_predictor(name, Pin(), predicting)
+    return get_predictor(name, Pin(), predicting, request)
 
 
 @router.get(
@@ -72,7 +72,7 @@ async def import_bundle(
     async with uploaded_file(request) as file:
         number = await run_in_threadpool(lambda: versions.add(service.store, name, file.read_bytes()))
     await run_in_threadpool(service.shelf.refresh)
-    return await run_in_threadpool(get_predictor, name, Pin(version=number), predicting)
+    return await run_in_threadpool(get_predictor, name, Pin(version=number), predicting, request)
 
 
 @router.delete("/{name}", status_code=204, responses=documented(NotFound))
@@ -84,9 +84,9 @@ def delete_predictor(name: str, _: Annotated[Asked, Query()], service: TheServic
 
 @router.get("/{name}/versions/{version}", responses=documented(NotFound, Conflict))
 def get_version(
-    name: str, version: Annotated[VersionNumber, Path()], predicting: ThePredicting
+    name: str, version: Annotated[VersionNumber, Path()], predicting: ThePredicting, request: Request
 ) -> Description:
-    return get_predictor(name, Pin(version=version), predicting)
+    return get_predictor(name, Pin(version=version), predicting, request)
 
 
 @router.delete("/{name}/versions/{version}", status_code=204, responses=documented(NotFound, Conflict))

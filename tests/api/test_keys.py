@@ -65,6 +65,13 @@ def test_a_path_s_spelling_does_not_widen_a_scope(locked, name, path):
     problem(answer, 403, "wrong_scope")
 
 
+@pytest.mark.parametrize("scope", KeyScope, ids=lambda scope: scope.name)
+@pytest.mark.parametrize("path", ["", "/versions/1"])
+def test_only_a_key_for_everything_sees_true_values(locked, name, scope, path):
+    report = locked.api.get(f"/predictors/{name}{path}", headers=bearing(KEYS[scope.name])).json()["report"]
+    assert len(report["examples"]) == (100 if scope is KeyScope.everything else 0)
+
+
 def test_keys_rotate_without_a_restart_and_are_never_logged(locked, file):
     def status(key):
         return locked.api.get(f"{locked.url}/v2", headers=bearing(key)).status_code
