@@ -34,7 +34,7 @@ def load(url, body, *, key="", connections=8, seconds=5):
             url,
         ]
         output = subprocess.check_output(command, text=True)
-    assert "Non-2xx" not in output, output
+    assert not re.search("Non-2xx|Socket errors", output), output
 
     def latency(percent):
         value, unit = re.search(rf"{percent}%\s+([\d.]+)(\w+)", output).groups()
