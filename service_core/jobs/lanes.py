@@ -20,5 +20,6 @@ def priority_of(size: int) -> int:
     return len(str(size))
 
 
-def lane_of(priority: int) -> Lane:
-    return QUICK if priority < priority_of(10**7) else LONG
+def lane_of(priority: int, shards: int) -> Lane:
+    # Slow shards would take the spare slots beside their own siblings, only to be turned out again.
+    return QUICK if priority < priority_of(10**5 if shards else 10**7) else LONG

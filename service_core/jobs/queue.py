@@ -81,7 +81,7 @@ class JobQueue:
             priority = priority_of(plan.size)
             options = EnqueueOptions(
                 workflow_name=JOB_WORKFLOW,
-                queue_name=lane_of(priority).jobs,
+                queue_name=lane_of(priority, plan.shards).jobs,
                 workflow_id=job.id,
                 app_version=WORKFLOW_VERSION,
                 priority=priority,

@@ -20,6 +20,7 @@ _SPARE_SECONDS = 10
 _NOT_SMALL = "not small"
 
 _Handle = WorkflowHandleAsync[str | None]
+_Keys = dict[int | None, str | None]
 
 
 def register_workflows(store: Store, limits: Limits, slots: Slots, active: set[str]) -> None:
@@ -35,17 +36,18 @@ def register_workflows(store: Store, limits: Limits, slots: Slots, active: set[s
             DBOS.wake_queue(lane.shards)
             return handle
 
-        async def finish(indices: list[int | None], earlier: list[str]) -> list[str]:
-            handles = [await enqueue(lane_of(priority), index, earlier) for index in indices]
-            keys = []
-            for index, handle in zip(indices, handles, strict=True):
-                while (key := await handle.get_result(polling_interval_sec=_POLL_SECONDS)) == _NOT_SMALL:
-                    handle = await enqueue(LONG, index, earlier)
-                keys.append(key)
-            return [key for key in keys if key]
+        async def finish(lane: Lane, indices: list[int | None], earlier: list[str]) -> _Keys:
+            handles = {index: await enqueue(lane, index, earlier) for index in indices}
+            keys = {
+                index: await handle.get_result(polling_interval_sec=_POLL_SECONDS)
+                for index, handle in handles.items()
+            }
+            again = [index for index in indices if keys[index] == _NOT_SMALL]
+            return keys | await finish(LONG, again, earlier) if again else keys
 
         with _listed(active):
-            await finish([None], await finish([*range(shards)], []))
+            keys = await finish(lane := lane_of(priority, shards), [*range(shards)], [])
+            await finish(lane, [None], [key for key in keys.values() if key])
 
     @DBOS.workflow(name="shard", max_recovery_attempts=_RECOVERIES)
     async def shard(job_id: str, index: int | None, earlier: list[str], quick: bool) -> str | None:
