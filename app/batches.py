@@ -22,6 +22,7 @@ from service_core.predictors.answers import Summary
 from service_core.predictors.batches import Batch
 from service_core.predictors.served import Served
 from service_core.shapes import Notice
+from service_core.storage.outages import as_outage
 from service_core.tables.features import Piece, read_features
 from service_core.tables.formats.documents import picked_columns
 from service_core.tables.options import FileFormat
@@ -47,7 +48,7 @@ async def answer_batch(
     served = await predicting.find(request.path_params["name"], asked.version)
     batch = Batch(served, asked, lambda rows: predicting.answer_now(served, rows, asked))
     pieces = batch.cut(_pieces(table, served, asked))
-    with TemporaryDirectory(dir=predicting.scratch) as folder:
+    with as_outage(), TemporaryDirectory(dir=predicting.scratch) as folder:
         writer = WRITERS[form](path := Path(folder, "results"))
         while piece := await predicting.run(partial(next, pieces, None), math.inf):
             results = await predicting.run_model(served, partial(batch.score, piece))

@@ -1,5 +1,6 @@
 """A worker: it runs queued jobs, says that it lives, and takes over from workers that do not."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,6 +9,7 @@ from functools import partial
 
 import structlog
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
+from dbos import error as dbos_errors
 
 from ..storage import jobs, workers
 from ..storage.chores import repeating
@@ -40,6 +42,7 @@ def working(store: Store, limits: Limits) -> Iterator[Slots]:
     with repeating((BEAT_SECONDS, lookout.beat)):
         _configure(store, worker_id)
         register_workflows(store, limits, slots, active)
+        logging.getLogger("dbos").addFilter(_is_no_cancelling)
         DBOS.launch()
         slots.ration()
         for lane in (QUICK, LONG):
@@ -104,3 +107,10 @@ def _close_workflows(store: Store) -> None:
         jobs.sweep(store, workflow.workflow_id)
     if closed := [workflow.workflow_id for workflow in ended + abandoned]:
         DBOS.delete_workflows(closed, delete_children=True)
+
+
+def _is_no_cancelling(record: logging.LogRecord) -> bool:
+    """DBOS logs a cancelled workflow as a crash."""
+    return not (
+        record.exc_info and isinstance(record.exc_info[1], dbos_errors.DBOSAwaitedWorkflowCancelledError)
+    )
