@@ -11,7 +11,7 @@ from ..arrays import Floats, Integers
 from ..errors import Invalid
 from ..models.given import check_outputs
 from ..parts import Part
-from ..stats.conformal.interval_scores import INTERVAL_SCORES, Band
+from ..stats.conformal.interval_scores import INTERVAL_SCORES, Band, missed_by
 from ..stats.conformal.rank import Demand
 from ..stats.conformal.runs import Limit, Runs, Strata
 from ..stats.conformal.score_names import IntervalScoreName
@@ -196,7 +196,7 @@ def quantile_demand(level: float) -> Demand:
 
 
 def interval_verdicts(lower: Floats, upper: Floats, targets: Floats) -> Verdicts:
-    misses = np.maximum(np.maximum(lower - targets, targets - upper), 0)
+    misses = missed_by(lower, upper, targets)
     return Verdicts(misses == 0, upper - lower, misses)
 
 

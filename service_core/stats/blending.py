@@ -7,6 +7,7 @@ from scipy.optimize import minimize, nnls
 from scipy.special import expit, log_softmax
 
 from ..arrays import Floats, Integers
+from .conformal.interval_scores import missed_by
 
 # Weights are pulled towards equal shares about as hard as this many rows pull.
 _DOUBT_ROWS = 100
@@ -57,7 +58,7 @@ def tail_weights(guesses: Floats, errors: Floats, tail: float) -> Floats:
 
 
 def winkler(lower: Floats, upper: Floats, targets: Floats, confidence: float) -> float:
-    misses = np.maximum(np.maximum(lower - targets, targets - upper), 0)
+    misses = missed_by(lower, upper, targets)
     return float(np.mean(upper - lower + 2 / (1 - confidence) * misses))
 
 

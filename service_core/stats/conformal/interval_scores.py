@@ -55,3 +55,8 @@ INTERVAL_SCORES: dict[IntervalScoreName, IntervalScore] = {
     "quantile": IntervalScore(3, _quantiles),
     "auto": IntervalScore(3, _scaled_by_side),
 }
+
+
+def missed_by(lower: Floats, upper: Floats, targets: Floats) -> Floats:
+    """How far each target lies outside its interval; 0 inside."""
+    return np.asarray(np.maximum(np.maximum(lower - targets, targets - upper), 0))
