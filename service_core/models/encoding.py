@@ -1,6 +1,5 @@
 """Learning the steps that turn a table's features into the columns that an estimator is fitted to."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
@@ -14,9 +13,7 @@ from ..tables.schema import Feature, Rows
 from .cycles import calendar_of
 from .recipes import Task
 from .steps import Indicate, Lookup, Multiply, Rescale, Step
-
-MAX_CELLS = 250_000_000
-MAX_PRODUCTS = 10_000
+from .widths import check_cells, product_count
 
 Targets = Floats | Integers
 
@@ -40,12 +37,8 @@ class Design:
         return len(self.is_number)
 
     def then(self, step: Step, is_number: Booleans) -> "Design":
-        if step.outputs > self.width and len(self.values) * step.outputs > MAX_CELLS:
-            raise Invalid(
-                "too_many_columns",
-                f"encoding gives {step.outputs:,} columns for {len(self.values):,} rows, and the limit is "
-                f"{MAX_CELLS:,} cells; use fewer features, a lower degree, or a tree estimator without steps",
-            )
+        if step.outputs > self.width:
+            check_cells(len(self.values), step.outputs)
         return Design((*self.steps, step), step.apply(self.values), is_number)
 
     def keep(self, columns: Integers, fill: Floats | float = np.nan) -> "Design":
@@ -179,13 +172,7 @@ def _means(values: Floats) -> Floats:
 def add_products(design: Design, degree: int) -> Design:
     """Append every product of 2 to `degree` number columns, in scikit-learn's order."""
     numbers = np.flatnonzero(design.is_number).tolist()
-    count = math.comb(len(numbers) + degree, degree) - len(numbers) - 1
-    if count > MAX_PRODUCTS:
-        raise Invalid(
-            "too_many_columns",
-            f"a polynomial of degree {degree} in {len(numbers):,} numbers adds {count:,} columns, and the "
-            f"limit is {MAX_PRODUCTS:,}; lower the degree, or put `select_k_best` before it",
-        )
+    count = product_count(len(numbers), degree)
     terms = [term for size in range(2, degree + 1) for term in combinations_with_replacement(numbers, size)]
     column_of: dict[tuple[int, ...], int] = {(number,): number for number in numbers}
     column_of.update({term: design.width + i for i, term in enumerate(terms)})

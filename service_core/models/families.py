@@ -18,8 +18,8 @@ from .obstacles import obstacle
 from .paths import path_key
 from .recipes import Polynomial, Recipe, Task
 from .saved_estimator import Estimator
+from .widths import MOST_ONE_HOT_LEVELS, keeps_codes, most_waves, reads_calendar
 
-_MOST_ONE_HOT_LEVELS = 100
 _MOST_TREE_LEVELS = 255
 # A level's rank would otherwise hand a tree the target of its only rows.
 _FEWEST_ROWS_TO_RANK = 3
@@ -58,12 +58,9 @@ class Training:
 
 def _complete_columns(design: Design, training: Training, *, centre_powers: bool = False) -> Design:
     """Numbers with none missing, through the recipe's steps."""
-    design = encoding.recode_levels(design, training.features, most=_MOST_ONE_HOT_LEVELS)
-    # A polynomial asks for a curve in the time itself, and products of waves would repeat one another.
-    if not any(isinstance(step, Polynomial) for step in training.recipe.steps):
-        # In a distance, each further wave would add to the weight of the date.
-        near = CATALOG[training.recipe.estimator].family == "neighbours"
-        design = encoding.add_calendar(design, training.features, 1 if near else None)
+    design = encoding.recode_levels(design, training.features, most=MOST_ONE_HOT_LEVELS)
+    if reads_calendar(training.recipe):
+        design = encoding.add_calendar(design, training.features, most_waves(training.recipe))
     design = encoding.one_hot_and_impute(design)
     for position, step in enumerate(training.recipe.steps, 1):
         if isinstance(step, Polynomial):
@@ -93,7 +90,7 @@ def _scaled_for_accuracy(design: Design, training: Training) -> Design:
 
 
 def _ranked_levels(design: Design, training: Training) -> Design:
-    if training.recipe.steps:
+    if not keeps_codes(training.recipe):
         return _complete_columns(design, training)
     rank = encoding.by_target(training.targets, training.task)
     design = encoding.recode_levels(
@@ -103,7 +100,7 @@ def _ranked_levels(design: Design, training: Training) -> Design:
 
 
 def _native_levels(design: Design, training: Training) -> Design:
-    if training.recipe.steps:
+    if not keeps_codes(training.recipe):
         complete = _complete_columns(design, training)
         return Design(complete.steps, complete.values, is_number=np.ones(complete.width, bool))
     design = encoding.recode_levels(

@@ -215,6 +215,14 @@ def test_a_candidate_is_held_to_the_limit_on_leaves(capped, path):
     assert "candidate 1" in problem(job(path, **request, **named)(capped), 422, "estimator_too_large")
 
 
+@pytest.mark.parametrize("path", ["/calibrations", "/cross-validations"])
+def test_a_candidate_is_held_to_the_limits_on_columns(capped, path):
+    candidates = [LINEAR, LINEAR | {"steps": [{"step": "polynomial", "degree": 20}]}]
+    named = {"name": "q"} if path == "/calibrations" else {}
+    answer = job(path, target="y", candidates=candidates, **named)(capped)
+    assert "candidate 1" in problem(answer, 422, "too_many_columns")
+
+
 def test_a_full_queue_refuses_new_jobs_and_nothing_else(capped):
     request = {"name": "q", "dataset": capped.long, "target": "y", "features": ["a"], "model": ENDLESS}
     first, second = (ok(capped.submit(headers={"Idempotency-Key": key}, **request)) for key in "12")

@@ -14,8 +14,11 @@ from ...models.committees import Committee, Member, Models
 from ...models.leave_one_out import MAX_FITS, has_shortcut, leave_each_out
 from ...models.recipes import Recipe
 from ...models.sizes import check_leaves
+from ...models.spread import beside
 from ...models.upstream.servers import Upstreams
+from ...models.widths import check_width
 from ...parts import pack, unpack
+from ...predictors.groups import PREDICTION
 from ...predictors.origin import Origin
 from ...predictors.predictor import Predictor
 from ...shapes import Notice
@@ -25,6 +28,7 @@ from ...storage.jobs import Outcome
 from ...storage.models import StoredModel
 from ...storage.store import Store
 from ...storage.versions import NewVersion
+from ..cross_validation.foreseeing import check_sizes
 from ..cross_validation.plan import work_of
 from ..cross_validation.trials import Course
 from ..plan import Plan, Workspace
@@ -172,9 +176,7 @@ def plan_calibration(request: CalibrationRequest, store: Store, upstreams: Upstr
     work = Work.of(request, stored, _frames(tables, store.blobs))
     split = work.split
     work.source.check(split.new_to_model.first(len(split.roles.model)), split.labels)
-    for recipe in (request.model, request.spread_model):
-        if isinstance(recipe, Recipe):
-            check_leaves(recipe, len(split.training), len(split.labels or ()))
+    _check_recipes(split)
     fits = 1 if work.needs_no_refits else work.rotation.fits
     if fits > MAX_FITS:
         raise Invalid(
@@ -189,6 +191,7 @@ def plan_calibration(request: CalibrationRequest, store: Store, upstreams: Upstr
     if isinstance(work.source, FromCandidates):
         width = len(split.roles.model)
         study = work.source.study(split.features[:width], split.labels, split.training.first(width))
+        check_sizes(study)
         course = Course(study, study.folds())
         size += fits * work_of(course, course.trials(), fits)
     return CalibrationPlan(
@@ -201,6 +204,18 @@ def plan_calibration(request: CalibrationRequest, store: Store, upstreams: Upstr
         if fits == 1 or (_is_linear(split.request) and size < _FEW_CELLS)
         else min(fits, _MOST_SHARDS),
     )
+
+
+def _check_recipes(split: Split) -> None:
+    request, rows, width = split.request, split.training.rows, len(split.roles.model)
+    if isinstance(request.model, Recipe):
+        check_leaves(request.model, len(rows), len(split.labels or ()))
+        check_width(request.model, split.features[:width], rows.first(width))
+    if request.spread_model:
+        width += len(split.roles.spread)
+        check_leaves(request.spread_model, len(rows), 0)
+        with_prediction = beside(rows.first(width), np.zeros((len(rows), 1)))
+        check_width(request.spread_model, (*split.features[:width], PREDICTION), with_prediction)
 
 
 def _is_linear(request: CalibrationRequest) -> bool:

@@ -13,7 +13,7 @@ from ...models.recipes import Recipe, Task
 from ...models.steps import Rescale
 from ...tables.schema import Feature, Label, find_column
 from ..cross_validation.candidates import Columns
-from ..cross_validation.preparing import check_sizes, checked_candidates, chosen_losses, with_paths
+from ..cross_validation.preparing import checked_candidates, chosen_losses, with_paths
 from ..cross_validation.request import FoldScheme
 from ..cross_validation.standings import Standings
 from ..cross_validation.study import Study
@@ -59,7 +59,6 @@ class FromCandidates(Source):
         request, asked = self.request, self.request.selection or Selecting()
         task: Task = "classification" if labels else "regression"
         candidates = checked_candidates(request.candidates or [], self._columns(features), task)
-        check_sizes(candidates, len(sample), len(labels or ()))
         losses = chosen_losses(asked.loss, (), task, sample)[:1]
         column = request.time_column or request.split_by
         scheme = FoldScheme(

@@ -3,12 +3,29 @@
 from ...errors import Invalid, concerning, quoted
 from ...models.obstacles import obstacle
 from ...models.recipes import Recipe
+from ...models.sizes import check_leaves
+from ...models.widths import check_width
 from .resampled import Resampled
+from .study import Study
 from .trials import Course
+
+
+def check_sizes(study: Study) -> None:
+    """Refuse a candidate whose trees or encoded columns would be past a limit."""
+    encodings = set()
+    for position, candidate in enumerate(study.candidates):
+        if isinstance(recipe := candidate.model, Recipe):
+            with concerning(f"candidate {position}"):
+                check_leaves(recipe, len(study.sample), study.class_count or 0)
+                # A grid repeats each encoding many times over.
+                if (encoding := (recipe.estimator, repr(recipe.steps), candidate.features)) not in encodings:
+                    encodings.add(encoding)
+                    check_width(recipe, *study.inputs(candidate))
 
 
 def check_course(course: Course, *, nested: bool) -> None:
     study, folds = course.study, course.folds
+    check_sizes(study)
     if study.losses[0] == "auc" and folds.leaves_one_out:
         raise Invalid(
             "invalid_combination",

@@ -11,7 +11,6 @@ from ...models.catalog import check_recipe
 from ...models.choices import Stored
 from ...models.paths import penalty_path
 from ...models.recipes import Recipe, Task
-from ...models.sizes import check_leaves
 from ...shapes import Notice
 from ...stats.selection.folds import Folds
 from ...stats.selection.losses import LOSSES, LossName
@@ -60,7 +59,6 @@ def prepare(
         return tuple(source.columns(names or default, table.columns, roles))
 
     outline = checked_candidates(request.candidates, columns, task)
-    check_sizes(outline, len(usable), len(labels or ()))
     read = dict.fromkeys(name for each in outline if isinstance(each.model, Recipe) for name in each.features)
     features = describe_features(table, list(read))
     whole = Sample(frame_rows(table, features), target_values(table[target], labels), np.arange(table.height))
@@ -89,13 +87,6 @@ def checked_candidates(
                             Recipe(estimator=recipe.estimator, params=dict([param] if param else [])), task
                         )
     return candidates
-
-
-def check_sizes(candidates: Sequence[Candidate], rows: int, classes: int) -> None:
-    for position, candidate in enumerate(candidates):
-        if isinstance(candidate.model, Recipe):
-            with concerning(f"candidate {position}"):
-                check_leaves(candidate.model, rows, classes)
 
 
 def with_paths(study: Study, asked: Sequence[RecipeCandidate | StoredCandidate], columns: Columns) -> Study:
