@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 import pandas as pd
 from fastapi import FastAPI
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from tests.service import free_port, until
@@ -19,26 +20,35 @@ class Request(BaseModel):
     rows: list[dict] | list[list]
 
 
+def intervals(mapie, rows):
+    points, ends = mapie.predict_interval(rows)
+    results = zip(points.tolist(), ends[:, :, 0].tolist(), strict=True)
+    return [{"prediction": point, "lower": low, "upper": high} for point, (low, high) in results]
+
+
+def sets(mapie, rows):
+    points, held = mapie.predict_set(rows)
+    results = zip(points.tolist(), held[:, :, 0], strict=True)
+    return [{"prediction": point, "set": np.flatnonzero(row).tolist()} for point, row in results]
+
+
 def create_app():
-    app, regressor = FastAPI(), joblib.load(os.environ["PEER_MODEL"])
+    app, mapie = FastAPI(), joblib.load(os.environ["PEER_MODEL"])
+    answer = sets if hasattr(mapie, "predict_set") else intervals
 
     # On the event loop, which for this work is faster than FastAPI's thread pool.
     @app.post("/predict")
     async def predict(request: Request):
         table = pd.DataFrame if isinstance(request.rows[0], dict) else np.array
-        points, ends = regressor.predict_interval(table(request.rows))
-        results = zip(points.tolist(), ends[:, :, 0].tolist(), strict=True)
-        return {
-            "results": [{"prediction": point, "lower": low, "upper": high} for point, (low, high) in results]
-        }
+        return JSONResponse({"results": answer(mapie, table(request.rows))})
 
     return app
 
 
 @contextmanager
-def peer_server(regressor, folder):
-    """The address at which a conformalized MAPIE `regressor` answers."""
-    joblib.dump(regressor, folder / "peer.joblib")
+def peer_server(mapie, folder):
+    """The address at which a conformalized MAPIE model answers."""
+    joblib.dump(mapie, folder / "peer.joblib")
     port = free_port()
     command = [sys.executable, "-m", "uvicorn", "--factory", f"{__name__}:create_app", f"--port={port}"]
     environment = os.environ | {"PEER_MODEL": str(folder / "peer.joblib"), "OMP_NUM_THREADS": "1"}
