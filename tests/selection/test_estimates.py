@@ -53,6 +53,20 @@ def test_the_error_is_pooled_over_the_tested_rows(scheme):
         assert line["standard_error"] == pytest.approx(sem(squares))
 
 
+def test_repeated_holdouts_have_nadeau_and_bengios_standard_error():
+    table, scheme = TABLE.drop("fold"), {"scheme": "holdout", "fraction": 0.8, "repeats": 7}
+    folds = study_of(table, folds=scheme)[1].folds()
+    splits = [folds.split(fold) for fold in range(7)]
+    assert len({tuple(test) for _, test in splits}) == 7
+    result = cross_validate(table, LINEAR, NEIGHBOURS, folds=scheme, nested=True)
+    for ours, model in zip(result["candidates"], (LinearRegression(), KNeighborsRegressor()), strict=True):
+        errors = -cross_val_score(model, X, Y, scoring="neg_mean_squared_error", cv=splits)
+        assert ours["per_fold"] == pytest.approx(errors)
+        assert ours["error"] == pytest.approx(errors.mean())
+        assert ours["standard_error"] == pytest.approx(np.sqrt((1 / 7 + 72 / 18) * errors.var(ddof=1)))
+    assert len(result["nested"]["best"]["picks"]) == 7
+
+
 def test_repeats_do_not_shrink_the_standard_error():
     few, many = (each(cross_validate(TABLE, folds={"repeats": count}), "standard_error") for count in (2, 20))
     assert many == pytest.approx(few, rel=0.3)

@@ -52,7 +52,7 @@ AskedCandidate = Annotated[
 SchemeName = Literal["holdout", "k_fold", "leave_one_out", "group", "time", "column", "bootstrap"]
 
 _OPTIONS: dict[SchemeName, set[str]] = {
-    "holdout": {"fraction", "stratify"},
+    "holdout": {"fraction", "repeats", "stratify"},
     "k_fold": {"k", "repeats", "stratify"},
     "leave_one_out": set(),
     "group": {"k", "repeats", "column"},

@@ -13,7 +13,7 @@ from ...errors import Invalid, concerning
 from ...models.given import check_outputs
 from ...stats.bootstrap.resampling import Resampler
 from ...stats.selection import resampled_error
-from ...stats.selection.losses import LOSSES, LossName, Targets
+from ...stats.selection.losses import LOSSES, LossName
 from .contenders import contender
 from .result import ResampledErrors
 from .study import Study
@@ -65,7 +65,7 @@ class Resampled(Course):
                 outputs = fit(drawn := self.resample(number)).predict(rows)
                 check_outputs(outputs, study.sample.positions, probabilities=False)
             left_out = np.bincount(drawn, minlength=len(rows)) == 0
-            own = np.array([self._by_row(name, outputs, study.sample.targets) for name in study.losses])
+            own = np.array([self.row_losses(name, outputs, study.sample.targets) for name in study.losses])
             losses += np.where(left_out, own, 0)
             sums[left_out] += outputs[left_out]
             times += left_out
@@ -111,9 +111,9 @@ class Resampled(Course):
     def _plus(self, whole: Floats, name: LossName, left_out: Floats) -> tuple[Floats, dict[str, float]]:
         """Each row's share of the .632+ error, and the errors that it is made from."""
         targets, sign = self.study.sample.targets, -1 if LOSSES[name].higher_is_better else 1
-        own = self._by_row(name, whole, targets)
+        own = self.row_losses(name, whole, targets)
         training, unseen = float(own.mean()), float(left_out.mean())
-        uninformed = resampled_error.no_information(partial(self._by_row, name), whole, targets)
+        uninformed = resampled_error.no_information(partial(self.row_losses, name), whole, targets)
         signed = sign * training, sign * unseen, sign * uninformed
         plus = sign * resampled_error.point_632_plus(*signed)
         shares = own + resampled_error.plus_weight(*signed) * (left_out - own)
@@ -124,9 +124,6 @@ class Resampled(Course):
             "point_632": resampled_error.point_632(training, unseen),
             "point_632_plus": plus,
         }
-
-    def _by_row(self, name: LossName, outputs: Floats, targets: Targets) -> Floats:
-        return LOSSES[name].of(outputs[:, np.newaxis], targets, self._setting)[:, 0]
 
 
 def course_of(study: Study, *, keep_outputs: bool = False) -> Course:

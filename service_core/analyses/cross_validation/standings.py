@@ -9,7 +9,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...errors import Invalid, quoted
-from ...stats.selection.choosing import one_standard_error, pooled
+from ...stats.selection.choosing import one_standard_error, over_holdouts, pooled
 from ...stats.selection.losses import LOSSES
 from ...storage.resources import Failure
 from .candidates import Candidate
@@ -60,6 +60,8 @@ class Standings:
             return np.full(values.shape[1], np.nan), np.full(values.shape[1], np.nan)
         with np.errstate(invalid="ignore"):
             chosen = slice(None) if counted.all() else counted
+            if course.folds.per_repeat == 1 and not course.by_row:
+                return over_holdouts(values[chosen], course.weights[0] / len(course.study.sample))
             return pooled(values[chosen], weights[chosen], len(course.folds.tested_in))
 
     def training_error(self, candidate: int) -> float:

@@ -91,7 +91,7 @@ def _repeats(study: Study) -> int:
 
 def _holdout(study: Study, generator: np.random.Generator) -> Folds:
     _require(study, study.units(), 2, "a holdout")
-    return folds.holdout(_strata(study), study.scheme.fraction or 0.25, generator)
+    return folds.holdout(_strata(study), study.scheme.fraction or 0.25, _repeats(study), generator)
 
 
 def _k_fold(study: Study, generator: np.random.Generator) -> Folds:

@@ -18,7 +18,7 @@ from ...models.recipes import Recipe
 from ...models.whole_fits import fit_whole
 from ...parts import Indices, Matrix, Part, Stored, Vector
 from ...stats.selection.folds import Folds
-from ...stats.selection.losses import LOSSES, Setting
+from ...stats.selection.losses import LOSSES, LossName, Setting, Targets
 from ...storage.resources import Failure
 from .contenders import contender
 from .criteria import Basis, basis_of
@@ -111,7 +111,7 @@ class Course:
 
     @cached_property
     def _setting(self) -> Setting:
-        tested = self.study.sample.targets[self.folds.tested_in[0] >= 0]
+        tested = self.study.sample.targets[(self.folds.tested_in >= 0).any(axis=0)]
         return Setting(self.study.quantile, float(tested.var()) or math.nan)
 
     def trials(self) -> list[Trial]:
@@ -154,8 +154,10 @@ class Course:
 
     def loss(self, outputs: Floats, rows: Integers | slice) -> float:
         """The first loss of [rows, outputs]."""
-        loss = LOSSES[self.study.losses[0]]
-        return float(loss.of(outputs[:, np.newaxis], self.study.sample.targets[rows], self._setting).mean())
+        return float(self.row_losses(self.study.losses[0], outputs, self.study.sample.targets[rows]).mean())
+
+    def row_losses(self, name: LossName, outputs: Floats, targets: Targets) -> Floats:
+        return LOSSES[name].of(outputs[:, np.newaxis], targets, self._setting)[:, 0]
 
     def _tests(self, block: list[int], folds: range) -> Iterator[Finding]:
         model = self.study.candidates[block[0]].model

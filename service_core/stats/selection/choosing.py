@@ -19,6 +19,12 @@ def pooled(values: Floats, weights: Floats, repeats: int = 1) -> tuple[Floats, F
     return mean, np.sqrt(shares @ (values - mean) ** 2 / (folds - 1))
 
 
+def over_holdouts(values: Floats, fraction: float) -> tuple[Floats, Floats]:
+    """The same for holdouts that each test this `fraction`, and so overlap (Nadeau and Bengio, 2003)."""
+    mean, independent = pooled(values, np.ones(len(values)))
+    return mean, independent * np.sqrt(1 + len(values) * fraction / (1 - fraction))
+
+
 def one_standard_error(
     errors: Floats, standard_errors: Floats, simplicity: Sequence[tuple[float, ...]]
 ) -> int:

@@ -1,6 +1,7 @@
 """Ways to cut rows into folds. Each gives `Folds`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,7 @@ class Folds:
     forward: bool = False
     """Whether a fold trains on the earlier folds alone, and not on all the others."""
 
-    @property
+    @cached_property
     def per_repeat(self) -> int:
         return int(self.tested_in.max()) + 1
 
@@ -41,14 +42,14 @@ def k_fold(strata: Integers, k: int, repeats: int, generator: np.random.Generato
     return Folds(tested_in)
 
 
-def holdout(strata: Integers, fraction: float, generator: np.random.Generator) -> Folds:
-    """One fold, with its share of each stratum."""
+def holdout(strata: Integers, fraction: float, repeats: int, generator: np.random.Generator) -> Folds:
+    """One fold in each repeat, with its share of each stratum."""
     count = min(max(round(fraction * len(strata)), 1), len(strata) - 1)
-    tested_in = np.full(len(strata), -1)
-    tested_in[
-        _shuffled_within(strata, generator)[((np.arange(count) + 0.5) * len(strata) / count).astype(int)]
-    ] = 0
-    return Folds(tested_in[np.newaxis])
+    spaced = ((np.arange(count) + 0.5) * len(strata) / count).astype(int)
+    tested_in = np.full((repeats, len(strata)), -1)
+    for places in tested_in:
+        places[_shuffled_within(strata, generator)[spaced]] = 0
+    return Folds(tested_in)
 
 
 def by_group(groups: Integers, k: int, repeats: int, generator: np.random.Generator) -> Folds:
