@@ -109,10 +109,13 @@ def unpack(kind: type[AnyPart], packed: bytes) -> AnyPart:
     raise Invalid("damaged_bundle", f"the bundle is damaged, or is not a bundle ({cause})")
 
 
+def unpacked_size(archive: zipfile.ZipFile) -> int:
+    """Known before anything is unpacked. `zipfile` never reads past a member's declared size."""
+    return sum(member.file_size for member in archive.infolist())
+
+
 def refuse_huge_archive(archive: zipfile.ZipFile) -> None:
-    """Raise before anything is unpacked. `zipfile` never reads past a member's declared size."""
-    size = sum(member.file_size for member in archive.infolist())
-    if size > MAX_UNPACKED_BYTES:
+    if (size := unpacked_size(archive)) > MAX_UNPACKED_BYTES:
         raise TooLarge(
             "unpacked_too_large", f"the file unpacks to {size:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}"
         )

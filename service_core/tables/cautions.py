@@ -20,9 +20,9 @@ class Caution:
     fault: str
     count: int
 
-    def notice(self) -> Notice:
-        extent = counted(self.count, "row")
-        message = f"row {self.row}, column {quoted(self.column)}: {self.fault} ({extent} like this)"
+    def notice(self, place: str | None = None) -> Notice:
+        place, extent = place or f"row {self.row}", counted(self.count, "row")
+        message = f"{place}, column {quoted(self.column)}: {self.fault} ({extent} like this)"
         notice = _CountedNotice(code=self.code, message=message)
         notice._caution = self
         return notice

@@ -11,6 +11,9 @@ from datetime import UTC, datetime, timedelta
 EPOCH = datetime(1970, 1, 1)
 MISSING_WORDS = frozenset({"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", r"\N"})
 """What programs write for no value, even among other words. `None` is too often a real category."""
+SPREADSHEET_ERRORS = frozenset(
+    {"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", "#UNKNOWN!"}
+)
 
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False}
 _PADDING = " \t\r\n\0\u200b\u3000\ufeff"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 
 import polars as pl
 
@@ -10,6 +11,8 @@ from .options import DateOrder
 from .spellings import Spellings, only
 
 MOMENT = pl.Datetime("us")
+SERIAL_ZERO = datetime(1899, 12, 30)
+"""The day from which spreadsheets count."""
 
 # Each shape is a pattern and the formats that it may be in. Without the pattern, `%Y` would take `24`.
 Shapes = dict[str, list[str]]
@@ -68,6 +71,15 @@ def parse_dates(spellings: Spellings, order: DateOrder | None) -> pl.Series:
     texts = spellings.values
     order = order or proved_order(spellings) or "day_first"
     return _parse(texts, _CERTAIN).fill_null(_parse(texts, _BY_ORDER[order]))
+
+
+def serial_dates(texts: pl.Series) -> pl.Series:
+    """The times that a spreadsheet means by numbers of five digits, up to 2119. Null for any other text."""
+    serials = only(texts, texts.str.contains("^[1-7][0-9]{4}([.,][0-9]+)?$"))
+    days = serials.str.replace(",", ".", literal=True).cast(pl.Float64)
+    return (days * 86_400_000).round().cast(pl.Int64).cast(pl.Duration("ms")).dt.cast_time_unit(
+        "us"
+    ) + SERIAL_ZERO
 
 
 def proved_order(spellings: Spellings) -> DateOrder | None:

@@ -10,7 +10,7 @@ from ..errors import Invalid, listed, quoted
 from ..shapes import Notice
 from .cautions import Caution, counting_from
 from .columns import widen
-from .dates import parse_dates, proved_order
+from .dates import parse_dates, proved_order, serial_dates
 from .frames import frame_rows, own_names
 from .grid import Grid, column_names, tidy_names
 from .limits import check_size
@@ -143,7 +143,8 @@ class _Reader:
     def _dates(self, spellings: Spellings) -> pl.Series:
         name = spellings.name
         self._orders[name] = self._options.date_order or self._orders.get(name) or proved_order(spellings)
-        return parse_dates(spellings, self._orders[name])
+        moments = parse_dates(spellings, self._orders[name])
+        return moments.fill_null(serial_dates(spellings.values)) if name in self._lenient else moments
 
     def _strays(self, spellings: Spellings, values: pl.Series, noun: str) -> list[Notice]:
         name = spellings.name

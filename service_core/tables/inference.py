@@ -7,8 +7,8 @@ import polars as pl
 
 from ..errors import Invalid, quoted
 from ..shapes import Notice
-from .cells import MISSING_WORDS
-from .dates import parse_dates
+from .cells import MISSING_WORDS, spelling
+from .dates import parse_dates, serial_dates
 from .numbers import DecimalHabit, are_codes, common_unit, have_unit
 from .options import DateOrder
 from .schema import ColumnType
@@ -40,6 +40,7 @@ class TextReader:
         if _are_truths(spellings):
             return spellings.spread(spellings.values.str.to_lowercase() == "true")
         if spellings.values.str.contains(_MAYBE_MEASURE).any() and not are_codes(spellings.values):
+            self._refuse_serials(spellings)
             for kind in _NOUNS:
                 if self._holds(spellings, kind, values := self._parse(spellings, kind)):
                     return spellings.spread(_with_nans(spellings, values))
@@ -51,6 +52,8 @@ class TextReader:
         if kind == "category":
             return self._categories(spellings, missing=frozenset())
         values = self._parse(spellings, kind, common_unit(spellings.values))
+        if kind == "datetime":
+            values = values.fill_null(serial_dates(spellings.values))
         if (strays := _strays(spellings, values)).any():
             fault = f"{spellings.first_cell(strays)} is not a {_NOUNS[kind]}"
             if not values.count():
@@ -80,6 +83,21 @@ class TextReader:
         if good >= _SUSPECT_SHARE * (good + bad):
             self._warn("mixed_column", f"{fault}, so the column was read as categories; {remedy}")
         return False
+
+    def _refuse_serials(self, spellings: Spellings) -> None:
+        """Refuse dates of which some have lost their format. Such a number may as well be a slip."""
+        serials = serial_dates(spellings.values)
+        if 0 < serials.count() < spellings.values.count():
+            moments = parse_dates(spellings, self.date_order).fill_null(serials)
+            if not _strays(spellings, moments).any():
+                chosen, name = serials.is_not_null(), spellings.name
+                raise Invalid(
+                    "mixed_column",
+                    f"{spellings.first_cell(chosen)} is a number among dates "
+                    f"({counted(spellings.rows(chosen), 'row')} like this); if it is a spreadsheet's way to "
+                    f"write {spelling(serials.drop_nulls()[0])}, set types={name}:datetime; if not, correct "
+                    "it",
+                )
 
     def _categories(self, spellings: Spellings, missing: frozenset[str]) -> pl.Series:
         texts = spellings.texts

@@ -61,10 +61,50 @@ def test_titles_units_totals_and_empty_margins_go_as_in_csv(read):
         (["NA", "None", "a\nb"], {"types": ["x:category"]}, ["NA", "None", "a\nb"]),
         ([datetime(2024, 1, 2, 3, 4), "2024-05-06"], {}, [datetime(2024, 1, 2, 3, 4), datetime(2024, 5, 6)]),
         ([timedelta(hours=30), time(0, 1)], {}, [108_000, 60]),
+        ([datetime(1900, 1, 1, 6), datetime(1900, 3, 1), time(0, 1)], {}, [108_000, 61 * 86_400, 60]),
     ],
 )
 def test_cells_keep_their_values(read, cells, options, values):
     assert read(column(*cells), **options).frame["x"].to_list() == values
+
+
+def features_of(content, folder, features, **options):
+    (path := folder / "rows").write_bytes(content)
+    asked = ReadOptions(**options)
+    return list(read_features(open_table(path, asked), features, [], asked))
+
+
+def test_errors_of_formulas_are_counted_by_column(read, tmp_path):
+    rows = [["#NUM!", "#NUM!", "#NUM!"], ["Ayr", 1, 1], ["#N/A", "#DIV/0!", 2], ["#WOW!", "#REF!", 3]]
+    content = workbook(["Sales", "#REF!"], ["town", "area", "age"], *rows, ["Total", "#NUM!", 6])
+    table = read(content, header_line=2)
+    assert table.frame.rows() == [(None, None, None), ("Ayr", 1, 1), (None, None, 2), ("#WOW!", None, 3)]
+    assert messages(table)[0].startswith("rows_dropped: line 7")
+    assert messages(table)[1:] == [
+        f'error_cells: line 3, column "{name}": a formula\'s error ({errors}) was read as missing ({rows} '
+        "like this)"
+        for name, errors, rows in [
+            ("town", '"#NUM!", "#N/A"', "2 rows"),
+            ("area", '"#NUM!", "#DIV/0!", "#REF!"', "3 rows"),
+            ("age", '"#NUM!"', "1 row"),
+        ]
+    ]
+    piece = features_of(content, tmp_path, describe_features(table.frame, ["area"]), header_line=2)[0]
+    assert len(piece.rows) == 4
+    assert [each.message for each in piece.warnings[1:]] == [
+        table.warnings[2].message.replace("line 3", "row 0")
+    ]
+
+
+@pytest.mark.parametrize(("dates", "serials"), [(20, 1), (10, 10), (1, 20), (0, 5)])
+def test_dates_that_lost_their_format_are_read_when_asked_for(read, refusal, tmp_path, dates, serials):
+    content = column(*[date(2024, 1, 2)] * dates, *[45300.75] * serials)
+    if dates:
+        assert "write 2024-01-09T18:00:00, set types=x:datetime" in refusal(content)
+    table = read(content, types=["x:datetime"])
+    assert table.frame["x"].to_list() == [datetime(2024, 1, 2)] * dates + [datetime(2024, 1, 9, 18)] * serials
+    piece = features_of(content, tmp_path, describe_features(table.frame, ["x"]), types=["x:datetime"])[0]
+    assert piece.rows.values[-1, 0] == 1_704_823_200
 
 
 def test_a_doubtful_cell_is_named_by_its_row(refusal):
@@ -96,7 +136,7 @@ def test_a_cell_in_the_far_corner_does_not_take_the_memory(refusal):
     book, file = openpyxl.Workbook(), io.BytesIO()
     book.active["A1"], book.active["XFD1048576"] = "x", 1
     book.save(file)
-    assert refusal(file.getvalue()).startswith(("damaged_file", "table_too_large"))
+    assert refusal(file.getvalue()).startswith("table_too_large: the sheet has a cell so far")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import polars as pl
 
 from ...errors import listed, quoted
 from ...shapes import Notice
-from ..cells import tidy
+from ..cells import SPREADSHEET_ERRORS, tidy
 from ..frames import json_rows, nan_as_null
 from ..grid import Grid, Locate
 from ..spellings import MISSING_AMONG_VALUES
@@ -106,7 +106,7 @@ def _starts_with_units(layout: Layout) -> bool:
     first, *below = layout.sample
     above_figures = []
     for cell, *column in zip(first.cells, *(record.cells for record in below), strict=False):
-        if (unit := tidy(cell)).lower() in MISSING_AMONG_VALUES:
+        if (unit := tidy(cell)).lower() in MISSING_AMONG_VALUES or unit in SPREADSHEET_ERRORS:
             continue
         if cell in column or unit[0].isdigit():
             return False
@@ -119,7 +119,11 @@ def _ends_with_totals(frame: pl.DataFrame, labels: str) -> bool:
     last = {
         column.name: text for column in frame if column[-1] is not None if (text := tidy(str(column[-1])))
     }
-    words = [(name, text) for name, text in last.items() if not any(map(str.isdigit, text))]
+    words = [
+        (name, text)
+        for name, text in last.items()
+        if not any(map(str.isdigit, text)) and text not in SPREADSHEET_ERRORS
+    ]
     if len(words) != 1 or len(last) == 1:
         return False
     ((name, label),) = words
