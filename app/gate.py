@@ -3,6 +3,7 @@
 import random
 import re
 import time
+from functools import cache
 
 import structlog
 from starlette.requests import ClientDisconnect
@@ -23,7 +24,7 @@ class Gate:
     def __init__(self, app: ASGIApp, guard: Guard, metrics: Metrics) -> None:
         self._app = app
         self._guard = guard
-        self._metrics = metrics
+        self._timer = cache(metrics.requests.labels)
         self._log = structlog.get_logger().bind()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -56,7 +57,7 @@ class Gate:
                 crash = Problem("internal_error", detail)
                 await problem_response(path, crash, 500)(scope, receive, send_with_id)
         seconds = time.perf_counter() - began
-        self._metrics.requests.labels(getattr(scope.get("route"), "name", "none"), status).observe(seconds)
+        self._timer(getattr(scope.get("route"), "name", "none"), status).observe(seconds)
         self._log.info(
             "request",
             request_id=request_id.decode(),

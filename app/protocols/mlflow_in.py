@@ -17,6 +17,7 @@ from service_core.models.upstream.lax_json import nan_as_null, pieces
 from service_core.predictors.answers import Question
 from service_core.predictors.served import Served
 from service_core.tables.cells import MISSING_WORDS
+from service_core.tables.rows import RowReader
 from service_core.tables.schema import Rows
 
 from ..bodies import decode
@@ -63,7 +64,7 @@ def parse_json(body: bytes, query: Mapping[str, str]) -> Invocation:
     key, text = given[0], getattr(parsed, given[0])
 
     def read(served: Served) -> Rows:
-        return served.predictor.reader.read(_READERS[key](text, key, len(served.predictor.features)))
+        return _READERS[key](text, key, served.predictor.reader)
 
     return Invocation(question_of({**query, **(parsed.params or {})}), 1 + len(text) // _BYTES_PER_ROW, read)
 
@@ -79,7 +80,7 @@ def parse_csv(body: bytes, query: Mapping[str, str]) -> Invocation:
         try:
             names = next(lines, [])
             rows = ([None if cell in missing else cell for cell in line] for line in lines)
-            return served.predictor.reader.read(_named(names, rows))
+            return _under(names, rows, served.predictor.reader)
         except (csv.Error, UnicodeError) as error:
             raise Malformed("malformed_body", f"the body must be CSV in UTF-8 ({error})") from None
 
@@ -106,52 +107,58 @@ def _items(text: msgspec.Raw, name: str) -> Iterator[Any]:
         raise Invalid("invalid_request", f"{name} cannot be read: {error}") from None
 
 
-def _split(text: msgspec.Raw, key: str, _: int) -> Iterable[Any]:
+def _split(text: msgspec.Raw, key: str, reader: RowReader) -> Rows:
     split: _Split = decode(text, _SPLIT, key)
     rows = _items(split.data, f"{key}.data")
     # pandas numbers the columns of a frame that has no names.
     if split.columns is None or split.columns == list(range(len(split.columns))):
-        return rows
-    return _named([str(name) for name in split.columns], rows)
+        return reader.read(rows)
+    return _under([str(name) for name in split.columns], rows, reader)
 
 
-def _tensors(text: msgspec.Raw, key: str, width: int) -> Iterable[Any]:
+def _tensors(text: msgspec.Raw, key: str, reader: RowReader) -> Rows:
     """Rows; the values of one row or of one column; an object of columns; or one tensor under any name."""
     if _OBJECT.match(text):
         columns: dict[str, msgspec.Raw] = decode(text, _COLUMNS, key)
         if not any(map(_ARRAY.match, columns.values())):
-            return [decode(text)]
+            return reader.read([decode(text)])
         if len(columns) > 1 or not any(map(_MATRIX.match, columns.values())):
             cells = (_items(column, f"{key}.{name}") for name, column in columns.items())
-            return _named(list(columns), map(list, zip_longest(*cells, fillvalue=_SHORT)))
+            rows = zip_longest(*cells, fillvalue=_SHORT)
+            return _under(
+                list(columns), ([cell for cell in row if cell is not _SHORT] for row in rows), reader
+            )
         (text,) = columns.values()
     items = _items(text, key)
     if (first := next(items, _SHORT)) is _SHORT:
-        return []
+        return reader.read([])
     items = chain([first], items)
     if isinstance(first, list | dict):
-        return items
-    return zip(items) if width == 1 else [list(items)]
+        return reader.read(items)
+    return reader.read(zip(items) if reader.width == 1 else [list(items)])
 
 
-def _named(names: list[str], rows: Iterable[Any]) -> Iterator[dict[str, Any]]:
+def _under(names: list[str], rows: Iterable[Any], reader: RowReader) -> Rows:
     if not 0 < len(set(names)) == len(names):
         raise Invalid(
             "invalid_request", f"the columns need different names, and have {listed(names) or 'none'}"
         )
+    return reader.read_under(names, _whole(names, rows))
+
+
+def _whole(names: list[str], rows: Iterable[Any]) -> Iterator[list[Any]]:
     for index, row in enumerate(rows):
-        if type(row) is not list or len(row) != len(names) or _SHORT in row:
-            shown = [cell for cell in row if cell is not _SHORT] if type(row) is list else row
+        if type(row) is not list or len(row) != len(names):
             raise Invalid(
                 "invalid_row",
-                f"row {index} is {quoted(shown)}, but needs a value for each of {listed(names)}",
+                f"row {index} is {quoted(row)}, but needs a value for each of {listed(names)}",
             )
-        yield dict(zip(names, row, strict=True))
+        yield row
 
 
-_READERS: dict[str, Callable[[msgspec.Raw, str, int], Iterable[Any]]] = {
+_READERS: dict[str, Callable[[msgspec.Raw, str, RowReader], Rows]] = {
     "dataframe_split": _split,
-    "dataframe_records": lambda text, key, _: _items(text, key),
+    "dataframe_records": lambda text, key, reader: reader.read(_items(text, key)),
     "instances": _tensors,
     "inputs": _tensors,
 }

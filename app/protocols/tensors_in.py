@@ -94,7 +94,7 @@ class Inference:
                 raise tensor.fault(f"is a column, so it needs the shape [{self.count}] or [{self.count}, 1]")
         names = [tensor.name for tensor in self.inputs]
         rows = zip(*(tensor.cells() for tensor in self.inputs), strict=True)
-        return served.predictor.reader.read(dict(zip(names, row, strict=True)) for row in rows)
+        return served.predictor.reader.read_under(names, rows)
 
 
 def _length(text: str, most: int) -> int:

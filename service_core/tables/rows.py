@@ -18,6 +18,7 @@ from .schema import Feature, Rows, matching_name
 from .wording import counted, near_miss
 
 _MEASURES = {"number": number, "datetime": seconds}
+_NUMBER_TYPES = frozenset({float, int})
 
 
 class FeatureReader:
@@ -64,14 +65,15 @@ class RowReader:
 
     def __init__(self, features: Sequence[Feature]) -> None:
         self._names = names = [feature.name for feature in features]
+        self.width = len(names)
         self._readers = [FeatureReader(feature) for feature in features]
         self._usual = [reader.read_usual for reader in self._readers]
         self._least = [reader.least for reader in self._readers]
         self._most = [reader.most for reader in self._readers]
-        # With one name, `itemgetter` would give a bare cell.
-        self._pick: Callable[[Any], Sequence[object]] = (
-            itemgetter(*names) if len(names) > 1 else lambda row: [row[name] for name in names]
-        )
+        self._not_numbers = [
+            (at, self._usual[at]) for at, each in enumerate(features) if each.type != "number"
+        ]
+        self._pick, self._wanted = _picker(names), set(names)
 
     def read(self, rows: Iterable[object]) -> Rows:
         """Each row is an object by name, or an array in the features' order; null is missing."""
@@ -81,10 +83,24 @@ class RowReader:
         for index, row in enumerate(rows):
             try:
                 cells = pick(row) if type(row) is dict else self._cells(row, index)
-                values.fromlist([*map(call, usual, cells)])
-            except (KeyError, TypeError, BadCell):
+                numbers: list[Any] = [*cells]
+                for position, read in self._not_numbers:
+                    numbers[position] = read(numbers[position])
+                # Finite numbers need no reading, and checking them together takes no call for each.
+                plain = _NUMBER_TYPES.issuperset(map(type, numbers)) and math.isfinite(sum(numbers, 0.0))
+                values.fromlist(numbers if plain else [*map(call, usual, cells)])
+            except (KeyError, TypeError, OverflowError, BadCell):
                 values.fromlist(self._read_unusual(row, index, unseen))
-        return Rows(np.ndarray((index + 1, len(usual)), np.float64, values), unseen_spellings(unseen))
+        matrix = np.ndarray((index + 1, self.width), np.float64, values)
+        # As `number` does, this drops the sign of a zero.
+        matrix += 0.0
+        return Rows(matrix, unseen_spellings(unseen))
+
+    def read_under(self, names: Sequence[str], rows: Iterable[Sequence[object]]) -> Rows:
+        """Each row has a cell for each of `names`, which are all different."""
+        if names == self._names:
+            return self.read(rows)
+        return self.read(map(_picker(self._cells({name: at for at, name in enumerate(names)}, 0)), rows))
 
     def cautions(self, rows: Rows) -> list[Notice]:
         """At most one warning a column, about values unlike those that it was trained on."""
@@ -119,11 +135,16 @@ class RowReader:
         raise Invalid("invalid_row", f"row {index} {fault}: {listed(self._names)}")
 
     def _key(self, name: str, row: Iterable[str], index: int) -> str:
-        spare = [key for key in row if key not in self._names]
+        spare = [key for key in row if key not in self._wanted]
         if (key := matching_name(name, spare)) is not None:
             return key
         fault = f"has no column {quoted(name)}{near_miss(name, spare)}"
         raise Invalid("missing_column", f"row {index} {fault}; send null for a missing value")
+
+
+def _picker(keys: Sequence[Any]) -> Callable[[Any], Sequence[object]]:
+    # With one key, `itemgetter` would give a bare cell.
+    return itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
 
 
 def unseen_spellings(unseen: dict[int, Unseen]) -> dict[int, list[str]]:

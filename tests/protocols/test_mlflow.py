@@ -82,7 +82,7 @@ def test_every_row_of_a_file_is_answered_with_options_from_the_query(sidecar):
         (b"", "have none"),
         (b"area,town,sold\n1,Ayr", "row 0"),
         (b"\xff", "UTF-8"),
-        (b'area\n"1', "must be CSV"),
+        (b'area,town,sold\n"1', "must be CSV"),
     ],
 )
 def test_a_wrong_csv_file_is_explained(sidecar, file, words):

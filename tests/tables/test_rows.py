@@ -2,6 +2,7 @@ import math
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -134,3 +135,27 @@ def test_each_column_gets_one_caution():
 def test_serving_rows_does_not_load_polars():
     imports = "import sys, service_core.tables.rows, service_core.tables.options"
     subprocess.run([sys.executable, "-c", f"{imports}; assert 'polars' not in sys.modules"], check=True)
+
+
+@pytest.mark.parametrize("cell", [True, 10**400, math.inf, [1.0]])
+def test_a_wrong_cell_is_found_among_plain_numbers(cell):
+    reader = RowReader([Feature(name=name, type="number") for name in "abc"])
+    with pytest.raises(Invalid, match='row 1, column "b"'):
+        reader.read([[1, 2.5, 3], [1, cell, 3.5]])
+
+
+def test_numbers_whose_sum_overflows_are_read_and_a_zero_loses_its_sign():
+    reader = RowReader([Feature(name=name, type="number") for name in "ab"])
+    values = reader.read([[1.5e308, 1.5e308], [-0.0, 1]]).values
+    assert values.tobytes() == np.array([[1.5e308, 1.5e308], [0, 1]]).tobytes()
+
+
+def test_rows_under_names_are_read_as_objects_with_those_names():
+    reader = RowReader([Feature(name="a", type="number"), Feature(name="b", type="category", levels=("x",))])
+    names, rows = ["B", "spare", "a"], [["x", True, 1], ["new", None, None]]
+    under, objects = (
+        reader.read_under(names, rows),
+        reader.read(dict(zip(names, row, strict=True)) for row in rows),
+    )
+    assert_array_equal(under.values, [[1, 0], [np.nan, 1]])
+    assert under.unseen == objects.unseen == {1: ["new"]}
