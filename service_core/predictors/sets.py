@@ -74,14 +74,17 @@ class Sets(Part):
 
     def results(self, observed: Observed, limits: Limits, question: Question) -> Results:
         """Each set lists its likeliest label first."""
-        order = (-self._padded(over_members(observed.outputs))).argsort(axis=1, kind="stable")
-        held = self._held(observed, limits, None if question.allow_empty else order[:, 0])
-        ranked = held[np.arange(len(order))[:, np.newaxis], order]
+        probabilities = self._padded(over_members(observed.outputs))
+        likeliest = probabilities.argmax(axis=1)
+        # Only the labels that are held are sorted: of many, they are usually few.
+        held = np.flatnonzero(self._held(observed, limits, None if question.allow_empty else likeliest))
+        rows, labels = np.divmod(held, len(self.labels))
         name = self.labels.__getitem__
-        members, ends = list(map(name, order[ranked].tolist())), ranked.sum(axis=1).cumsum().tolist()
+        members = list(map(name, labels[np.lexsort((-probabilities.take(held), rows))].tolist()))
+        starts = rows.searchsorted(np.arange(len(likeliest) + 1)).tolist()
         return {
-            "prediction": list(map(name, order[:, 0].tolist())),
-            "set": [members[start:end] for start, end in pairwise([0, *ends])],
+            "prediction": list(map(name, likeliest.tolist())),
+            "set": [members[start:end] for start, end in pairwise(starts)],
         }
 
     def judge(self, observed: Observed, limits: Limits, targets: Integers) -> Verdicts:
