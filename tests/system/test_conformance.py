@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -16,6 +17,13 @@ CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,"
     "response_schema_conformance,unsupported_method,allow_header_conformance,ignored_auth"
 )
+
+# Schemathesis gives up with this when it looks for a wrong item in an array that allows any.
+NOTHING_TO_SEND = "Cannot generate an array with"
+
+
+def operations(service):
+    return sum(map(len, service.api.get(f"{service.url}/openapi.json").json()["paths"].values()))
 
 
 def real_names(service, houses):
@@ -59,11 +67,15 @@ def test_no_request_gets_a_5xx_or_an_answer_that_the_document_does_not_describe(
         }
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{service.url}/openapi.json"]
         command += [f"--header=Authorization: Bearer {KEY}", f"--checks={CHECKS}", "--seed=0", "--no-shrink"]
-        command += ["--max-time=60", "--max-examples=15", "--max-redirects=0", "--request-timeout=60"]
+        command += ["--max-examples=25", "--max-redirects=0", "--request-timeout=60"]
         command += ["--suppress-health-check=all", "--generation-database=none", "--continue-on-failure"]
+        command += ["--report-junit-path=junit.xml"]
         run = subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=600
         )
-        assert run.returncode == 0, run.stdout + run.stderr
+        cases = ElementTree.parse(tmp_path / "junit.xml").findall(".//testcase")
+        assert len(cases) >= operations(service), run.stdout + run.stderr
+        faults = [fault for case in cases for fault in case if fault.tag in ("failure", "error")]
+        assert not [fault for fault in faults if NOTHING_TO_SEND not in fault.text], run.stdout + run.stderr
         jobs = service.api.get("/jobs", params={"limit": 1000}).json()["items"]
         assert [job for job in jobs if job["error"] and job["error"]["code"] == "internal_error"] == []
