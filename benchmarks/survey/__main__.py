@@ -5,6 +5,7 @@ Everything runs on one core, the service and its callers too. It needs Linux, an
 
 import argparse
 import json
+import logging
 import math
 import os
 import re
@@ -27,7 +28,9 @@ def rows_of(case, bench, clock):
                 theirs[peer] = peer.answer(result), cost
             result, cost = measure(ours.work, clock, cold=size <= 200)
             answer, (expected, peer_cost) = ours.answer(result), theirs[peer]
-            agrees = math.isclose(answer, expected, rel_tol=case.tolerance)
+            agrees = math.isclose(answer, expected, rel_tol=case.tolerance) or (
+                case.may_be_tighter and answer < expected
+            )
             assert agrees or size < case.sizes[-1], f"{interface} gives {answer}, and the peer {expected}"
             yield {
                 "feature": case.feature,
@@ -70,6 +73,7 @@ if __name__ == "__main__":
     asked = parser.parse_args()
     os.sched_setaffinity(0, {asked.core})
     warnings.simplefilter("ignore")
+    logging.disable(logging.INFO)
     rows = []
     for row in survey(asked.only, processor_time if asked.busy else time.perf_counter):
         print(json.dumps(row), file=sys.stderr, flush=True)

@@ -27,7 +27,14 @@ REPLICATES = 200
 
 
 def flags(request):
-    return [f"--set={field}={json.dumps(value)}" for field, value in request.items()]
+    """The command line's arguments for a request."""
+    for field, value in request.items():
+        if field == "statistics":
+            yield from value
+        elif field == "candidates":
+            yield from (f"--model={json.dumps(each)}" for each in value)
+        else:
+            yield f"--{field}={value if isinstance(value, str) else json.dumps(value)}"
 
 
 def upload(bench, table):
@@ -45,7 +52,7 @@ def upload(bench, table):
     yield "command", Run(lambda: bench.command("upload", file)["rows"]), bench.script(peer, file)
 
 
-def calibration(feature, shape, sizes, peer, *, fitting=False, every_way=False, tolerance=0.15, **request):
+def calibration(feature, shape, sizes, peer, *, fitting=False, every_way=False, **request):
     """From a table to the answers for some new rows."""
 
     def races(bench, table):
@@ -65,7 +72,8 @@ def calibration(feature, shape, sizes, peer, *, fitting=False, every_way=False, 
             ours = Run(command, lambda _: mean_size(client.predict("made", new)))
             yield "command", ours, bench.script(partial(peer, new), file)
 
-    return Case(f"Calibrate: {feature}", shape, sizes, "MAPIE", races, tolerance, fitting)
+    learned = "score" in request or "model" not in request
+    return Case(f"Calibrate: {feature}", shape, sizes, "MAPIE", races, 0.15, fitting, learned)
 
 
 def split(name, estimator, shape, sizes, params=None, **options):
@@ -91,9 +99,8 @@ def analysis(path, compute, answer, peer, request, every_way):
         )
         if every_way:
             yield "client", Run(lambda: call(table, **request).as_json(), answer), theirs
-            file, target = bench.csv(table), [f"--target={request['target']}"] if "target" in request else []
-            fields = flags({field: value for field, value in request.items() if field != "target"})
-            ours = Run(partial(bench.command, method, file, *target, *fields), answer)
+            file = bench.csv(table)
+            ours = Run(partial(bench.command, method, file, *flags(request)), answer)
             yield "command", ours, bench.script(peer, file)
 
     return races

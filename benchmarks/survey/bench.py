@@ -37,6 +37,8 @@ class Case:
     """How far the answers may differ at the largest size, where each side draws its own samples."""
     mostly_fitting: bool = False
     """Whether scikit-learn takes most of the time on both sides."""
+    may_be_tighter: bool = False
+    """Whether each side learns the intervals' shape in its own way."""
 
 
 class Bench:

@@ -24,7 +24,7 @@ class Shape:
         target = 20 + values[0] + np.sin(2 * values[1]) + random.normal(size=rows) * np.exp(values[2] / 4)
         columns = {}
         if self.classes:
-            target = random.permutation(rows) % self.classes
+            target = np.arange(rows) % self.classes
             centres = np.random.default_rng(self.classes).normal(size=(self.columns, self.classes))
             values += np.log10(self.classes) * centres[:, target]
             target = "class " + pl.Series(target).cast(pl.String)
