@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 import treelite
-from numpy.typing import NDArray
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Floats, Integers
 from .links import Link
-from .trees import LARGEST, NODE, Nodes, Trees, Unsigned
+from .trees import LARGEST, NODE, Trees
+from .walks import Nodes, Unsigned
 
 Precision = type[np.float32] | type[np.float64]
 Fields = Callable[[str], Any]
@@ -60,7 +61,8 @@ def laid_out(trees: list[Fields], inputs: int, precision: Precision) -> dict[str
     layout = _Layout(_level_counts(trees, inputs), precision)
     for fields in trees:
         layout.add(fields)
-    columns, missing_goes_right, by_category = np.array(list(layout.readings), np.int64).reshape(-1, 3).T
+    keys = np.array(list(layout.readings), np.int64)
+    columns, missing_goes_right, by_category = keys // 4, keys // 2 % 2, keys % 2
     return {
         "inputs": inputs,
         "columns": columns,
@@ -90,8 +92,10 @@ class _Layout:
         self.nodes: list[Nodes] = []
         self.tables: list[Unsigned] = []
         self.leaves: list[Floats] = []
-        self.readings: dict[tuple[int, ...], int] = {}
-        """By column, whether a missing value goes right, and whether it is read as a category."""
+        self.readings: dict[int, int] = {}
+        """By 4 × the column, plus 2 if a missing value goes right, plus 1 if it is read as a category."""
+        self.shares: dict[bytes, int] = {}
+        """For each distinct leaf with a value for every class, its row."""
         # Splits on numbers share the first table, which sends nothing right.
         self.table_starts = {bytes(2): 0}
         self.node_count, self.leaf_count, self.side_count = 0, 0, 2
@@ -116,19 +120,23 @@ class _Layout:
     def _readings_of(self, fields: Fields, splits: Integers) -> Integers:
         by_category = fields("node_type")[splits] == _CATEGORY_SPLIT
         missing_goes_right = (fields("default_left")[splits] == 0) & ~by_category
-        keys = np.column_stack([fields("split_index")[splits], missing_goes_right, by_category])
-        distinct, which = _distinct_rows(keys)
-        numbers = [self.readings.setdefault(tuple(key), len(self.readings)) for key in distinct.tolist()]
-        return np.array(numbers, np.int64)[which]
+        keys = 4 * fields("split_index")[splits] + 2 * missing_goes_right + by_category
+        distinct = np.flatnonzero(np.bincount(keys)).tolist()
+        numbers = np.empty(max(distinct, default=0) + 1, np.int64)
+        numbers[distinct] = [self.readings.setdefault(key, len(self.readings)) for key in distinct]
+        return numbers.take(keys)
 
     def _leaf_rows_of(self, fields: Fields, leaves: Integers) -> Integers:
         starts, ends = (fields(f"leaf_vector_{end}")[leaves].astype(np.int64) for end in ("begin", "end"))
         if width := ends[0] - starts[0]:
             # Most leaves of a forest are pure, so a few rows of class shares serve them all.
-            values, which = _distinct_rows(fields("leaf_vector")[starts[:, np.newaxis] + np.arange(width)])
+            values = sliding_window_view(fields("leaf_vector"), width)[starts]
+            keys = values.view(f"V{values.itemsize * width}").ravel().tolist()
+            rows = np.array([self.shares.setdefault(key, len(self.shares)) for key in keys])
+            distinct, firsts = np.unique(rows, return_index=True)
+            values = values[firsts[distinct >= self.leaf_count]]
         else:
-            values, which = fields("leaf_value")[leaves, np.newaxis], np.arange(len(leaves))
-        rows: Integers = self.leaf_count + which
+            values, rows = fields("leaf_value")[leaves, np.newaxis], self.leaf_count + np.arange(len(leaves))
         self.leaves.append(values)
         self.leaf_count += len(values)
         return rows
@@ -198,10 +206,3 @@ def _before_rounding(thresholds: Floats) -> Floats:
         below = np.where(nearest > thresholds, np.nextafter(nearest, -np.inf), nearest)
         halfway = (below.astype(np.float64) + np.nextafter(below, np.inf)) / 2
         return np.where(halfway.astype(np.float32) == below, halfway, np.nextafter(halfway, -np.inf))
-
-
-def _distinct_rows(table: NDArray[Any]) -> tuple[NDArray[Any], Integers]:
-    """As `np.unique(axis=0)` with its inverse, but comparing bytes, which is many times faster."""
-    as_bytes = np.ascontiguousarray(table).view(f"V{table.itemsize * table.shape[1]}").ravel()
-    _, firsts, which = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return table[firsts], which

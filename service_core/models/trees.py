@@ -1,7 +1,4 @@
-"""The head of a tree ensemble, stored in the layout that its kernel walks.
-
-A walk is one row going down one tree. A single walk waits on memory and guesses its branches wrong, so
-hundreds take each step together, and a step has no branch. What makes that possible:
+"""The head of a tree ensemble, stored in a layout in which a step down a tree needs no branch.
 
 - Siblings are adjacent: a split's next node is its `left`, plus one to go right.
 - A split asks one thing, whether a reading is above its threshold. A reading is an input column with its
@@ -10,10 +7,9 @@ hundreds take each step together, and a step has no branch. What makes that poss
 """
 
 import math
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from ..arrays import Floats, Integers
@@ -21,6 +17,7 @@ from ..kernels import kernel
 from ..parts import Indices, Matrix, Part, Stored, Vector
 from .leaf_masks import may_pay, sums_by_masks
 from .soundness import Width, require, require_below, require_same_length
+from .walks import Nodes, Sides, Unsigned, filled_columns, walked_margins
 
 NODE = np.dtype([("threshold", np.float64), ("operand", np.uint32), ("left", np.uint32)])
 """A split's `operand` is its reading. A leaf has a `left` of 0, and its `operand` is its row of `leaves`."""
@@ -31,13 +28,10 @@ LARGEST = float(np.finfo(np.float64).max)
 NEAR_ZERO = float(np.float32(1e-35))
 """LightGBM takes a value of at most this size for zero."""
 
-_WALKS = 256
 _MICROSECONDS_PER_STEP = 0.004
-
-Nodes = NDArray[Any]
-# Numba tests every signed index for being negative.
-Unsigned = NDArray[np.uint32]
-Sides = NDArray[np.uint8]
+# With fewer zeros than this to each other value in the leaves, adding them is quicker than skipping them.
+_ZEROS_WORTH_SKIPPING = 15
+_EVERY_COLUMN = np.empty(0, np.int64)
 
 
 class Trees(Part):
@@ -67,6 +61,9 @@ class Trees(Part):
     zero_is_missing: Indices = Field(default_factory=lambda: np.empty(0, np.int64))
     """The input columns in which zero means no value."""
 
+    # A forest's leaf holds few of many classes.
+    _filled: Integers = _EVERY_COLUMN
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         require_same_length(self.columns, self.fills, self.level_counts)
@@ -86,6 +83,9 @@ class Trees(Part):
             ),
             "a node's index is out of range",
         )
+        zeros = self.leaves.shape[1] > _ZEROS_WORTH_SKIPPING and np.count_nonzero(self.leaves == 0)
+        if zeros > _ZEROS_WORTH_SKIPPING * (self.leaves.size - zeros):
+            self._filled = filled_columns(self.leaves)
         return self
 
     @property
@@ -105,7 +105,7 @@ class Trees(Part):
         readings, codes = _read(values, self.columns, self.fills, self.level_counts)
         if may_pay(self, len(values)) and (sums := sums_by_masks(self, readings, codes)) is not None:
             return sums / self.divisor
-        return _add_leaves(
+        return walked_margins(
             readings,
             codes,
             self.nodes,
@@ -113,6 +113,7 @@ class Trees(Part):
             self.tables,
             self.sides,
             self.leaves,
+            self._filled if self.leaves.shape[1] > _ZEROS_WORTH_SKIPPING else _EVERY_COLUMN,
             self.first_margins,
             self.baseline,
             self.divisor,
@@ -159,67 +160,3 @@ def _read(
             if count:
                 codes[row, i] = int(value) if 0 <= value < count else count + np.isnan(value)
     return readings, codes
-
-
-@kernel
-def _add_leaves(
-    readings: Floats,
-    codes: Unsigned,
-    nodes: Nodes,
-    roots: Integers,
-    tables: Unsigned,
-    sides: Sides,
-    leaves: Floats,
-    first_margins: Integers,
-    baseline: Floats,
-    divisor: float,
-) -> Floats:
-    margins = np.empty((len(readings), len(baseline)))
-    for row, margin in np.ndindex(margins.shape):
-        margins[row, margin] = baseline[margin]
-    state = np.empty((4, _WALKS), np.uint32)
-    rows, firsts, positions, moving = state[0], state[1], state[2], state[3]
-    # Walks are taken tree by tree, so a batch shares one tree's nodes and a lone row spans many trees.
-    row = tree = 0
-    for remaining in range(len(readings) * len(roots), 0, -_WALKS):
-        walks = min(remaining, _WALKS)
-        for walk in range(walks):
-            rows[walk], firsts[walk], positions[walk] = row, first_margins[tree], roots[tree]
-            row, tree = (row + 1, tree) if row + 1 < len(readings) else (0, tree + 1)
-        _descend(readings, codes, nodes, tables, sides, rows, positions, moving[:walks])
-        for walk in range(walks):
-            leaf = nodes[positions[walk]]["operand"]
-            for column in range(leaves.shape[1]):
-                margins[rows[walk], np.uint32(firsts[walk] + column)] += leaves[leaf, column]
-    margins /= divisor
-    return margins
-
-
-@kernel
-def _descend(
-    readings: Floats,
-    codes: Unsigned,
-    nodes: Nodes,
-    tables: Unsigned,
-    sides: Sides,
-    rows: Unsigned,
-    positions: Unsigned,
-    moving: Unsigned,
-) -> None:
-    """Move each walk's position to its leaf. The front of `moving` lists those yet to arrive."""
-    count = np.uint64(0)
-    for walk in range(len(moving)):
-        moving[count] = walk
-        count += np.uint64(nodes[positions[walk]]["left"] != 0)
-    while count:
-        stepping, count = count, np.uint64(0)
-        for i in range(stepping):
-            walk = moving[i]
-            row, at = rows[walk], positions[walk]
-            node = nodes[at]
-            side = np.uint32(readings[row, node["operand"]] > node["threshold"])
-            if len(tables):
-                side |= sides[tables[at] + codes[row, node["operand"]]]
-            positions[walk] = child = node["left"] + side
-            moving[count] = walk
-            count += np.uint64(nodes[child]["left"] != 0)

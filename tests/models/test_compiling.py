@@ -90,6 +90,15 @@ def test_trees_match_scikit_learn_to_the_bit_on_a_split(estimator, seed):
     assert_array_equal(head.apply(probes)[:, 0], estimator.predict(probes))
 
 
+@pytest.mark.parametrize("leaf_rows", [1, 3, 100])
+def test_a_forest_of_many_classes_matches_scikit_learn_and_stores_no_leaf_twice(leaf_rows):
+    values, classes = np.random.default_rng(0).normal(size=(600, 4)), np.arange(600) % 150
+    forest = ensemble.ExtraTreesClassifier(5, min_samples_leaf=leaf_rows, random_state=0).fit(values, classes)
+    head, _ = compiling.head_of(forest)
+    assert_array_equal(head.apply(values[::-1] + 0.1), forest.predict_proba(values[::-1] + 0.1))
+    assert len(np.unique(head.leaves, axis=0)) == len(head.leaves)
+
+
 @pytest.mark.parametrize("loss", ["poisson", "gamma"])
 def test_boosting_keeps_its_log_link(loss):
     model = fitted("gradient_boosting", *mixed_rows(0, 200), params={"loss": loss, "max_iter": 3})

@@ -44,5 +44,5 @@ def test_a_long_batch_gets_the_walks_margins_to_the_last_bit(estimator, options,
     values[1000 : 1000 + len(thresholds), 1:] = thresholds[:, np.newaxis]
     walked = np.concatenate([model.apply(part) for part in np.split(values, 5)])
     if masked:
-        monkeypatch.delattr(trees, "_add_leaves")
+        monkeypatch.delattr(trees, "walked_margins")
     np.testing.assert_array_equal(model.apply(values), walked)

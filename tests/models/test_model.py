@@ -8,7 +8,7 @@ from numba.extending import is_jitted
 from numpy.testing import assert_allclose, assert_array_equal
 
 from service_core.errors import Invalid
-from service_core.models import linear, links, steps, trees
+from service_core.models import linear, links, steps, trees, walks
 from service_core.models.warmup import warm_kernels
 from service_core.parts import pack
 from service_core.tables.schema import Rows
@@ -100,7 +100,10 @@ def test_warming_compiles_the_only_signature_that_each_kernel_needs():
     for name, task in EVERY_ESTIMATOR:
         stored_and_loaded(mixed_model(name, task)).predict(Rows(values, {}))
     kernels = [
-        each for module in (linear, links, steps, trees) for each in vars(module).values() if is_jitted(each)
+        each
+        for module in (linear, links, steps, trees, walks)
+        for each in vars(module).values()
+        if is_jitted(each)
     ]
     assert all(len(kernel.signatures) <= 1 for kernel in kernels)
 
@@ -146,7 +149,8 @@ def tampered_array(array, random):
 def test_a_tampered_model_is_refused_or_stays_inside_its_arrays(name, monkeypatch):
     model = mixed_model(name, "classification")
     # As plain Python, a kernel raises where its machine code would read past an array.
-    for module in (linear, steps, trees):
+    monkeypatch.setattr(walks, "_prefetch", lambda *_: None)
+    for module in (linear, steps, walks, trees):
         for attribute, kernel in vars(module).items():
             if is_jitted(kernel) and kernel is not trees._are_sound:
                 monkeypatch.setattr(module, attribute, kernel.py_func)
