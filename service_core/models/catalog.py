@@ -1,7 +1,9 @@
 """The estimators that the service fits, and the parameters that a request may give them."""
 
 import pkgutil
+import sys
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic import JsonValue
@@ -78,19 +80,34 @@ def check_recipe(recipe: Recipe, task: Task) -> None:
             f"the estimator {quoted(recipe.estimator)} does not do {task}; choose from {listed(able)}",
         )
     for name, value in recipe.params.items():
-        where = f"parameter {quoted(name)} of {quoted(recipe.estimator)}"
-        _check_name(name, entry.load(task), where)
-        if rule := _broken_rule(name, value, entry.load(task)):
-            raise Invalid("invalid_parameter", f"{where} must be {rule}, not {quoted(value)}")
+        if isinstance(value, list | dict):
+            _check_where_cheapest(recipe.estimator, task, name, value)
+        else:
+            _check_once(recipe.estimator, task, name, value)
 
 
-def _check_name(name: str, estimator_class: Any, where: str) -> None:
-    known = estimator_class().get_params()
+def _check_where_cheapest(estimator: EstimatorName, task: Task, name: str, value: Any) -> None:
+    """The rules are scikit-learn's, and a process that has imported it never gets that memory back."""
+    if "sklearn" in sys.modules:
+        return _check_parameter(estimator, task, name, value)
+    from ..tables.formats.isolation import isolated
+
+    return isolated(_check_parameter, estimator, task, name, value)
+
+
+_check_once = lru_cache(maxsize=4096, typed=True)(_check_where_cheapest)
+
+
+def _check_parameter(estimator: EstimatorName, task: Task, name: str, value: JsonValue) -> None:
+    estimator_class = CATALOG[estimator].load(task)
+    known, where = estimator_class().get_params(), f"parameter {quoted(name)} of {quoted(estimator)}"
     if name not in known:
         settable = [each for each in known if each not in _OWNED]
         raise Invalid("unknown_parameter", f"there is no {where}; {suggestion(name, settable)}")
     if name in _OWNED:
         raise Invalid("reserved_parameter", f"{where} cannot be set, because {_OWNED[name]}; leave it out")
+    if rule := _broken_rule(name, value, estimator_class):
+        raise Invalid("invalid_parameter", f"{where} must be {rule}, not {quoted(value)}")
 
 
 def _broken_rule(name: str, value: JsonValue, estimator_class: Any) -> str | None:
