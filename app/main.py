@@ -13,8 +13,6 @@ from service_core.storage.shelf import Shelf
 from service_core.storage.store import Store
 
 from .chores import api_chores
-from .feedback_metrics import FeedbackMetrics
-from .job_metrics import JobMetrics
 from .metrics import Metrics
 from .predicting import Predicting
 from .problems import storage_failed
@@ -34,6 +32,7 @@ from .routes import (
 from .serving import Api
 from .settings import Settings
 from .state import Service
+from .stored_metrics import StoredMetrics
 
 
 def create_app(settings: Settings, companion: AbstractAsyncContextManager[None] | None = None) -> FastAPI:
@@ -44,8 +43,7 @@ def create_app(settings: Settings, companion: AbstractAsyncContextManager[None] 
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         with closing(Store(settings.data_dir, settings.database_url, settings.storage_url)) as store:
             migrate(store)
-            metrics.registry.register(JobMetrics(store))
-            metrics.registry.register(FeedbackMetrics(store))
+            metrics.registry.register(StoredMetrics(store))
             shelf = Shelf(store, settings.cache_mb * 2**20, settings.upstreams())
             predicting = Predicting(settings, shelf, metrics, store.scratch)
             with closing(JobQueue(store)) as queue, repeating(*api_chores(settings, store, shelf)):

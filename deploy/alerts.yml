@@ -1,7 +1,15 @@
-# Example Prometheus rules. Every API process reports the same figures, so each rule takes one of them.
+# Example Prometheus rules. Every API process reports the same coverage, so each rule takes one of them.
 groups:
   - name: giveortake
     rules:
+      - alert: DatabaseUnreachable
+        expr: min(giveortake_database_up) == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: An API process cannot reach the database
+          description: Loaded predictors still answer. Jobs and feedback wait, and the rules below are blind.
       - alert: PredictorDrifted
         expr: max by (predictor, version) (giveortake_drifted * giveortake_current) == 1
         labels:

@@ -29,7 +29,3 @@ def alive(store: Store) -> set[str]:
     with store.reading() as connection:
         fresh = workers.c.seen_at >= clock(connection) - EXPIRY_SECONDS
         return set(connection.scalars(sa.select(workers.c.id).where(fresh)))
-
-
-def count_alive(store: Store) -> int:
-    return len(alive(store))

@@ -129,6 +129,23 @@ def test_an_outage_of_the_database_or_the_store_passes_by_itself(cluster, postgr
     until(lambda: doomed not in cluster.store.blobs.folders())
 
 
+def test_metrics_outlast_the_database_and_say_that_it_is_down(cluster, postgres):
+    def scrape():
+        response = cluster.apis[0].api.get(f"{cluster.apis[0].url}/metrics")
+        assert response.status_code == 200
+        return dict(line.rsplit(" ", 1) for line in response.text.splitlines() if line[0] != "#")
+
+    before = scrape()
+    postgres.crash()
+    try:
+        during = scrape()
+    finally:
+        postgres.start()
+    assert [each["giveortake_database_up"] for each in (before, during, scrape())] == ["1.0", "0.0", "1.0"]
+    assert "giveortake_workers" in before.keys() - during.keys()
+    assert any(name.startswith("giveortake_request_seconds") for name in during)
+
+
 def test_a_small_job_passes_long_ones_that_fill_every_slot(cluster):
     api = cluster.apis[0]
     endless = {"estimator": "random_forest", "params": {"n_estimators": 10_000, "max_depth": 5}}
