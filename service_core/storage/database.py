@@ -71,6 +71,12 @@ def lock(connection: sa.Connection, *subject: str) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(number)))
 
 
+def insert_plainly(connection: sa.Connection, table: sa.Table, rows: list[tuple[Any, ...]]) -> None:
+    """Whole rows, straight to the driver: their columns' types convert nothing."""
+    marks = ", ".join(["%s" if connection.dialect.name == "postgresql" else "?"] * len(table.c))
+    connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", rows)
+
+
 def clock(connection: sa.Connection) -> float:
     """Seconds since 1970 by the database's clock, the only one that all machines share."""
     if connection.dialect.name == "postgresql":

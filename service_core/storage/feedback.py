@@ -7,19 +7,17 @@ from datetime import timedelta
 import numpy as np
 import sqlalchemy as sa
 
-from ..arrays import Integers
 from ..errors import Invalid, quoted
 from ..parts import pack, unpack
 from ..predictors.evidence import Evidence
 from ..predictors.recalibrating import Scored
 from ..predictors.served import Served, Standing
 from ..stats.drift.tracking import Position
-from . import layout, watches
-from .layout import feedback, feedback_ids, now
+from . import feedback_ids, layout, watches
+from .layout import feedback, now
 from .store import Store
 from .versions import lock_name
 
-_IDS_AT_ONCE = 5000
 _BATCHES_AT_ONCE = 20
 
 
@@ -41,7 +39,8 @@ def take(store: Store, served: Served, evidence: Evidence, ids: Sequence[bytes],
         # The name and not the version, since an id may be on its way to two versions at once.
         lock_name(connection, served.name)
         before, watch = watches.find(connection, served)
-        fresh = _fresh(connection, served, ids, pinned) if ids else np.arange(len(evidence))
+        within = served.version if pinned else None
+        fresh = feedback_ids.fresh(connection, served.name, within, ids) if ids else np.arange(len(evidence))
         if not len(fresh):
             return Taken(0, watch.ledger.rows, before)
         evidence, moment, revision = evidence.take(fresh), now(), before.revision + 1
@@ -54,8 +53,10 @@ def take(store: Store, served: Served, evidence: Evidence, ids: Sequence[bytes],
         }
         connection.execute(feedback.insert(), key | batch)
         if ids:
-            rows = [{"id": each} for each in sorted(ids[row] for row in fresh.tolist())]
-            connection.execute(feedback_ids.insert().values(key), rows)
+            new = [ids[row] for row in fresh.tolist()]
+            feedback_ids.add(connection, served.name, served.version, revision, new)
+        if watch.ledger.rows % feedback_ids.SETTLE_ROWS < len(fresh):
+            feedback_ids.settle(connection, served.name)
         own = layout.watches.update().where(layout.watches.c.bundle == before.bundle)
         connection.execute(own, {"revision": revision, "state": pack(watch)})
     return Taken(len(fresh), watch.ledger.rows, watch.standing(before.bundle, revision))
@@ -103,25 +104,10 @@ def forget(store: Store, days: float) -> None:
         with store.writing() as connection:
             for values in sorted(doomed):
                 lock_name(connection, values[0])
+                feedback_ids.settle(connection, values[0])
                 matches = (column == value for column, value in zip(key, values, strict=True))
                 connection.execute(feedback.delete().where(*matches))
 
 
 def _of(served: Served) -> sa.ColumnElement[bool]:
     return (feedback.c.name == served.name) & (feedback.c.version == served.version)
-
-
-def _fresh(connection: sa.Connection, served: Served, ids: Sequence[bytes], pinned: bool) -> Integers:
-    """The first row of each id that is not on record."""
-    firsts: dict[bytes, int] = {}
-    for row, each in enumerate(ids):
-        firsts.setdefault(each, row)
-    query = sa.select(feedback_ids.c.id, feedback_ids.c.version).where(feedback_ids.c.name == served.name)
-    # In order, here and when they are inserted, random ids visit each page of the index once.
-    distinct = sorted(firsts)
-    for start in range(0, len(distinct), _IDS_AT_ONCE):
-        some = distinct[start : start + _IDS_AT_ONCE]
-        for each, version in connection.execute(query.where(feedback_ids.c.id.in_(some))):
-            if version == served.version or not pinned:
-                firsts.pop(each, None)
-    return np.fromiter(firsts.values(), np.int64)

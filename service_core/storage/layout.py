@@ -173,6 +173,18 @@ feedback_ids = sa.Table(
     sqlite_with_rowid=False,
 )
 
+# On their way to `feedback_ids`.
+recent_ids = sa.Table(
+    "recent_ids",
+    metadata,
+    sa.Column("name", Text, primary_key=True),
+    sa.Column("id", sa.LargeBinary, primary_key=True),
+    sa.Column("version", sa.BigInteger, primary_key=True),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.ForeignKeyConstraint(["name", "version"], ["watches.name", "watches.version"], ondelete="CASCADE"),
+    sqlite_with_rowid=False,
+)
+
 workers = sa.Table(
     "workers",
     metadata,

@@ -13,6 +13,7 @@ import polars as pl
 import pytest
 from scipy.stats import binomtest
 
+from service_core.storage.feedback_ids import SETTLE_ROWS
 from tests.conformal.calibrating import GUESS, LINEAR, SHARES, classes, numbers
 from tests.feedback.streams import draw
 from tests.service import Service, codes, covered, ok, problem, until
@@ -123,9 +124,19 @@ def test_recalibrating_after_an_alarm_restores_the_guarantee(service):
     assert ok(service.api.post(path, json={"version": 1, "rows": 600}))["calibration_rows"] == 600
 
     ok(service.api.delete(f"/predictors/{name}/versions/1"))
-    assert [stored(service, table, name) for table in ("watches", "feedback", "feedback_ids")] == [2, 1, 399]
+    assert [stored(service, table, name) for table in ("watches", "feedback", "recent_ids")] == [2, 1, 399]
     ok(service.api.delete(f"/predictors/{name}"))
-    assert not any(stored(service, table, name) for table in ("watches", "feedback", "feedback_ids"))
+    assert not any(stored(service, table, name) for table in ("watches", "feedback", "recent_ids"))
+
+
+def test_ids_are_remembered_once_they_have_moved_to_the_large_index(service):
+    name, many = made(service), SETTLE_ROWS - 1
+    assert ok(send(service, name, [ROW] * many, ids=list(range(many))))["accepted"] == many
+    for ids, new in (([0, "a", "b"], 2), ([0, "a", "c"], 1), ([many - 1, "b", "c"], 0)):
+        assert ok(send(service, name, [ROW] * 3, ids=ids))["accepted"] == new
+    assert [stored(service, table, name) for table in ("feedback_ids", "recent_ids")] == [many + 2, 1]
+    ok(service.api.delete(f"/predictors/{name}"))
+    assert stored(service, "feedback_ids", name) == 0
 
 
 def test_the_default_model_adapts_and_recalibrates_and_cv_plus_says_why_not(service):
@@ -294,6 +305,7 @@ def test_every_way_in_and_every_process_follows_feedback_and_a_crash_loses_none(
         one.command.append("--feedback-days=0.000001")
         one.start()
         until(lambda: not stored(one, "feedback", "p"))
-        assert (stored(one, "feedback_ids", "p"), coverage(one, "p")["rows"]) == (0, 221)
+        assert stored(one, "feedback_ids", "p") == stored(one, "recent_ids", "p") == 0
+        assert coverage(one, "p")["rows"] == 221
         problem(send(one, "p", [ROW], state=first), 422, "expired_state")
         ok(send(one, "p", [ROW], state=one.predict("p", [ROW])["state"]))

@@ -102,6 +102,15 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "recent_ids",
+        sa.Column("name", _TEXT, primary_key=True),
+        sa.Column("id", sa.LargeBinary, primary_key=True),
+        sa.Column("version", sa.BigInteger, primary_key=True),
+        sa.Column("revision", sa.BigInteger, nullable=False),
+        sa.ForeignKeyConstraint(["name", "version"], ["watches.name", "watches.version"], ondelete="CASCADE"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "workers",
         sa.Column("id", _TEXT, primary_key=True),
         sa.Column("seen_at", sa.Double, nullable=False),
