@@ -1,1 +1,1 @@
-"""Durable jobs: the only place that knows DBOS and pebble."""
+"""Durable jobs: the only place that knows DBOS."""

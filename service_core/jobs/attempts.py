@@ -13,7 +13,7 @@ from ..storage.jobs import Outcome
 from ..storage.outages import DOWN
 from ..storage.resources import Failure
 from ..storage.store import Store
-from .child import Shard
+from .child import Ending, Shard
 from .processes import Limits, run_in_process
 
 Result = TypeVar("Result")
@@ -48,7 +48,7 @@ async def run_to_the_end(
         await asyncio.to_thread(jobs.sweep, store, job_id)
 
 
-async def _record(store: Store, job_id: str, ending: str | Outcome | Failure, seconds: float) -> None:
+async def _record(store: Store, job_id: str, ending: Ending, seconds: float) -> None:
     match ending:
         case str():
             await _persist(lambda: jobs.count_shard(store, job_id, seconds))

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 
 from ..errors import Problem
 from ..logs import log_crash
@@ -30,12 +31,21 @@ class Shard:
     upstreams: Upstreams
 
 
-def run_shard(shard: Shard) -> str | Outcome | Failure:
-    """A shard gives the key of its blob, and the conclusion gives the job's outcome."""
+Ending = str | Outcome | Failure
+"""A shard gives the key of its blob, and the conclusion gives the job's outcome."""
+
+
+def run_shard(shard: Shard, to_worker: Connection) -> None:
+    _confine(shard.memory_mb)
+    to_worker.send(_ending(shard))
+    # An orderly exit would wait for any thread that a library has left.
+    os._exit(0)
+
+
+def _ending(shard: Shard) -> Ending:
     from ..analyses.kinds import PLANS
     from ..analyses.plan import Workspace
 
-    _confine(shard.memory_mb)
     try:
         plan = PLANS[shard.kind].model_validate_json(shard.plan)
         workspace = Workspace(shard.blobs, shard.job_id, shard.upstreams)
@@ -46,7 +56,8 @@ def run_shard(shard: Shard) -> str | Outcome | Failure:
         return Failure(code=problem.code, detail=problem.detail)
     except MemoryError:
         return out_of_memory(shard.memory_mb)
-    except Exception as error:
+    # A panic in a library written in Rust is no `Exception`.
+    except BaseException as error:
         log_crash(error, job=shard.job_id)
         return Failure(code="internal_error", detail=f"the job met {type(error).__name__}: {error}")
 
@@ -60,8 +71,8 @@ def out_of_memory(memory_mb: int, evidence: str = "the job needed more memory th
 
 
 def _confine(memory_mb: int) -> None:
-    # pebble's own handler is Python code, which would wait for a fit's C code to return.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    # Ctrl-C reaches the whole process group, and is the worker's to answer.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_worker, daemon=True).start()
     os.nice(19)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 class Lane:
     jobs: str
     shards: str
-    poll_seconds: float
-    """Nothing can wake a queue from another process, so it is polled."""
 
 
-QUICK = Lane("quick jobs", "quick shards", 0.1)
-LONG = Lane("jobs", "shards", 0.25)
+QUICK = Lane("quick jobs", "quick shards")
+LONG = Lane("jobs", "shards")
+QUEUES = (QUICK.jobs, QUICK.shards, LONG.jobs, LONG.shards)
 
 
 def priority_of(size: int) -> int:

@@ -3,6 +3,8 @@
 import gc
 import importlib
 
+from sklearn.linear_model import LinearRegression
+
 from ..logs import configure_logs
 from ..models.warmup import warm_kernels
 from ..stats.bootstrap.aggregated import warm_aggregates
@@ -18,12 +20,13 @@ for module in (
     "..models.auto.tails",
     "..models.artifacts.scikit_learn",
     ".child",
-    "pebble.concurrent",
 ):
     importlib.import_module(module, __package__)
 configure_logs()
 warm_kernels()
 warm_aggregates()
 warm_least_squares()
+# A process's first fit searches every installed package for kinds of data frame.
+LinearRegression().fit([[0.0], [1.0]], [0.0, 1.0])
 # Otherwise a child's first collection touches, and so copies, every page that it shares with this process.
 gc.freeze()

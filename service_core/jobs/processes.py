@@ -4,17 +4,19 @@ import asyncio
 import multiprocessing
 import os
 import signal
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
-
-from pebble import ProcessExpired, concurrent
+from importlib.machinery import ModuleSpec
 
 from ..models.upstream.servers import Upstreams
-from ..storage.jobs import Outcome
 from ..storage.resources import Failure
-from .child import Shard, out_of_memory, run_shard
+from .child import Ending, Shard, out_of_memory, run_shard
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 _ATTEMPTS = 5
+# 255 stands for any end that the fork server did not live to report.
+_KILLED = (-signal.SIGKILL, -signal.SIGTERM, 255)
 _FORK_SERVER = multiprocessing.get_context("forkserver")
 
 
@@ -33,30 +35,60 @@ class Limits:
 def start_fork_server(*modules: str) -> None:
     """Returns when these and the libraries are loaded, so that their loading counts against no job's time."""
     os.environ.update(dict.fromkeys(_ONE_THREAD, "1"))
+    # Otherwise each child would first run the script that started this process, with all that it imports.
+    sys.modules["__main__"].__spec__ = ModuleSpec("__main__", None)
     _FORK_SERVER.set_forkserver_preload([*modules, f"{__package__}.preload"])
     first = _FORK_SERVER.Process()
     first.start()
     first.join()
 
 
-async def run_in_process(shard: Shard, limits: Limits, seconds_used: float) -> str | Outcome | Failure:
+async def run_in_process(shard: Shard, limits: Limits, seconds_used: float) -> Ending:
     """Cancelling this coroutine kills the process."""
-    seconds_left = max(limits.job_seconds - seconds_used, 0.001)
-    start = concurrent.process(context=_FORK_SERVER, timeout=seconds_left)(run_shard)  # type: ignore[call-overload]
     for _ in range(_ATTEMPTS):
         try:
-            ending: str | Outcome | Failure = await asyncio.wrap_future(start(shard))
-            return ending
+            async with asyncio.timeout(limits.job_seconds - seconds_used):
+                ending = await _run_once(shard)
         except TimeoutError:
             return Failure(
                 code="time_limit",
                 detail=f"the job ran for more than {limits.job_seconds:g} seconds. "
                 "Use a smaller model or table, or raise --job-seconds",
             )
-        except ProcessExpired as death:
-            exit_code = death.exitcode
-            # Killed from outside, the shard may be blameless, so it runs again.
-            if exit_code not in (-signal.SIGKILL, -signal.SIGTERM, 255, None):
-                break
-    evidence = f"the job's process died with exit code {exit_code}, which mostly means it ran out of memory"
+        if isinstance(ending, Ending):
+            return ending
+        # Killed from outside, the shard may be blameless, so it runs again.
+        if ending not in _KILLED:
+            break
+    evidence = f"the job's process died with exit code {ending}, which mostly means it ran out of memory"
     return out_of_memory(limits.memory_mb, evidence)
+
+
+async def _run_once(shard: Shard) -> Ending | int | None:
+    """Gives the exit code of a process that died without a word."""
+    from_child, to_worker = _FORK_SERVER.Pipe(duplex=False)
+    process = _FORK_SERVER.Process(target=run_shard, args=(shard, to_worker), daemon=True)
+    with to_worker:
+        process.start()
+    try:
+        await _readable(from_child.fileno())
+        ending: Ending = await asyncio.to_thread(from_child.recv)
+        return ending
+    except (EOFError, OSError):
+        await _readable(process.sentinel)
+        return process.exitcode
+    except asyncio.CancelledError:
+        # `process.kill` does nothing once the fork server has died, though its children live on.
+        if process.pid:
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, signal.SIGKILL)
+        raise
+
+
+async def _readable(descriptor: int) -> None:
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(descriptor, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(descriptor)

@@ -79,14 +79,16 @@ class JobQueue:
             job = jobs.insert(connection, job_id, plan.kind, plan.model_dump_json(), plan.shards + 1, retry)
             jobs.hold(connection, job_id, plan.datasets, plan.models)
             priority = priority_of(plan.size)
+            queue = lane_of(priority, plan.shards).jobs
             options = EnqueueOptions(
                 workflow_name=JOB_WORKFLOW,
-                queue_name=lane_of(priority, plan.shards).jobs,
+                queue_name=queue,
                 workflow_id=job.id,
                 app_version=WORKFLOW_VERSION,
                 priority=priority,
             )
             self._client.enqueue_in_transaction(connection, options, job.id, plan.shards, priority)
+        self._store.bells.ring(queue)
         return job
 
     def cancel(self, job_id: str) -> Job:

@@ -17,7 +17,7 @@ from ..storage.database import OUTAGES
 from ..storage.layout import new_id, now
 from ..storage.resources import Failure
 from ..storage.store import Store
-from .lanes import LONG, QUICK
+from .lanes import LONG, QUEUES, QUICK
 from .processes import Limits, start_fork_server
 from .queue import APPLICATION, JOB_WORKFLOW, WORKFLOW_VERSION
 from .slots import CEILING, Slots
@@ -26,6 +26,8 @@ from .workflows import register_workflows
 
 _OPEN_JOBS = 16
 _CONNECTIONS = 10
+# For work that no bell announces: a lost ring, a takeover, or a spare slot that has opened.
+_POLL_SECONDS = 0.5
 # Long enough for a cancelled shard to see that it was cancelled.
 _KEEP_WORKFLOWS = timedelta(minutes=1)
 
@@ -46,15 +48,16 @@ def working(store: Store, limits: Limits) -> Iterator[Slots]:
         DBOS.launch()
         slots.ration()
         for lane in (QUICK, LONG):
-            DBOS.register_queue(
-                lane.jobs, worker_concurrency=_OPEN_JOBS, polling_interval_sec=lane.poll_seconds
-            )
-            # This worker's own shards wake it at once; others' are found by polling.
-            DBOS.register_queue(lane.shards, worker_concurrency=CEILING, polling_interval_sec=0.5)
+            for queue, most in ((lane.jobs, _OPEN_JOBS), (lane.shards, CEILING)):
+                DBOS.register_queue(queue, worker_concurrency=most, polling_interval_sec=_POLL_SECONDS)
         log.info("worker ready", worker=worker_id, slots=limits.slots)
-        with repeating((BEAT_SECONDS, lookout.take_over), (2, partial(_close_workflows, store))):
+        with repeating(
+            (BEAT_SECONDS, lookout.take_over),
+            (2, partial(_close_workflows, store)),
+            (1, partial(_answer_bells, store, slots)),
+        ):
             yield slots
-        slots.closed = True
+            slots.closed = True
     with suppress(*OUTAGES):
         workers.leave(store, worker_id)
 
@@ -62,6 +65,7 @@ def working(store: Store, limits: Limits) -> Iterator[Slots]:
 def drain(slots: Slots, seconds: float) -> None:
     """Take nothing new, and give the shards that run `seconds` to end."""
     slots.closed = True
+    log.info("draining", shards=slots.busy)
     deadline = time.monotonic() + seconds
     while slots.busy and time.monotonic() < deadline:
         time.sleep(0.05)
@@ -81,6 +85,11 @@ def _configure(store: Store, worker_id: str) -> None:
             log_level="WARNING",
         )
     )
+
+
+def _answer_bells(store: Store, slots: Slots) -> None:
+    for queue in store.bells.rung(QUEUES, lambda: slots.closed):
+        DBOS.wake_queue(queue)
 
 
 def _close_workflows(store: Store) -> None:

@@ -34,6 +34,7 @@ def register_workflows(store: Store, limits: Limits, slots: Slots, active: set[s
                     lane.shards, shard, job_id, index, earlier, lane == QUICK
                 )
             DBOS.wake_queue(lane.shards)
+            await asyncio.to_thread(store.bells.ring, lane.shards)
             return handle
 
         async def finish(lane: Lane, indices: list[int | None], earlier: list[str]) -> _Keys:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from ..errors import Invalid
 from . import database
+from .bells import Bells, FileBells, PostgresBells
 from .blobs import SCRATCH, Blobs
 
 
@@ -27,6 +28,7 @@ class Store:
             if database_url
             else database.sqlite_engines(data_dir / "giveortake.sqlite")
         )
+        self.bells: Bells = PostgresBells(self._engine) if database_url else FileBells(data_dir / "bells")
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.scratch.mkdir(parents=True, exist_ok=True)
 

@@ -5,6 +5,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import islice
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -14,6 +15,7 @@ from service_core.analyses.importing import ImportPlan
 from service_core.errors import Conflict, NotFound, Problem, Unavailable
 from service_core.jobs.queue import JobQueue, migrate
 from service_core.storage import collecting, datasets, jobs, layout, versions, workers
+from service_core.storage.chores import repeating
 from service_core.storage.datasets import NewDataset
 from service_core.storage.jobs import Outcome, Retry
 from service_core.storage.store import Store
@@ -113,6 +115,15 @@ def test_text_holds_anything_and_sorts_by_code_point(store, queue):
     result = {"label": "a\0b", "error": math.inf}
     jobs.succeed(store, (job := queue.submit(plan(), None, 1000)).id, Outcome(result=result))
     assert jobs.get(store, job.id).result == result
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_a_bell_is_heard_by_those_who_listen_for_it(database, store, tmp_path):
+    bells = store.bells if database == "postgres" else Store(tmp_path).bells
+    with repeating((0.05, lambda: bells.ring("other")), (0.05, lambda: bells.ring("ours"))):
+        deadline = time.monotonic() + 60
+        with closing(bells.rung(["ours", "silent"], lambda: time.monotonic() > deadline)) as rung:
+            assert list(islice(rung, 3)) == ["ours"] * 3
 
 
 def test_heartbeats_ignore_this_machines_clock(store, monkeypatch):

@@ -1,6 +1,7 @@
 """Waiting, retrying, cancelling and limits."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -18,8 +19,13 @@ def noise():
     return pl.DataFrame(np.random.default_rng(0).normal(size=(30_000, 8)), schema=list("abcdefgy"))
 
 
+def still_fitting(fit):
+    with suppress(psutil.NoSuchProcess):
+        return fit.status() != psutil.STATUS_ZOMBIE and fit.cpu_times().user > 0.3
+
+
 def in_mid_fit(service):
-    return until(lambda: [fit for fit in service.fits() if fit.cpu_times().user > 0.3])[0]
+    return until(lambda: list(filter(still_fitting, service.fits())), 300)[0]
 
 
 def test_a_job_is_accepted_at_once_and_can_be_awaited(service, houses_id):
@@ -59,6 +65,22 @@ def test_cancelling_kills_the_fit_and_publishes_nothing(service, noise):
     assert ok(service.api.post(f"/jobs/{job_id}/cancel"))["status"] == "cancelled"
     problem(service.api.get("/predictors/cancelled"), 404, "unknown_predictor")
     ok(service.api.delete(f"/datasets/{dataset}"))
+
+
+def test_cancelling_at_any_moment_is_quiet_and_reaches_a_fit_whose_fork_server_died(tmp_path, noise, houses):
+    with Service(tmp_path) as service:
+        request = {"dataset": service.upload(houses), "target": "price", "model": LINEAR}
+        service.calibrate(**request)
+        for wait in np.linspace(0, 0.2, 10):
+            job = ok(service.submit(wait=wait, **request))
+            assert service.api.post(f"/jobs/{job['id']}/cancel").status_code in (200, 409)
+        job = ok(service.submit(dataset=service.upload(noise), target="y", model=ENDLESS))
+        fit = in_mid_fit(service)
+        fit.parent().kill()
+        ok(service.api.post(f"/jobs/{job['id']}/cancel"))
+        until(lambda: not still_fitting(fit))
+        service.calibrate(**request)
+    assert [line for line in service.logged() if line["level"] == "error"] == []
 
 
 def test_a_job_past_a_limit_fails_with_that_reason_and_the_next_one_runs(tmp_path, noise, houses):
