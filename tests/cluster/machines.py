@@ -4,25 +4,14 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 
 import psutil
 
+from tests.cluster.disks import fill, on_small_disk, seen_by
 from tests.cluster.servers import NO_OTHER_ACCOUNT
 from tests.service import Service, until
 
 PATIENCE = 300
-_OWN_MOUNTS = ["unshare", "--mount", "--map-root-user"]
-_ON_SMALL_DISK = [*_OWN_MOUNTS, "sh", "-c", 'mount -t tmpfs -o size=32m disk "$0" && exec "$@"']
-
-
-@cache
-def can_make_disks():
-    try:
-        return subprocess.run([*_ON_SMALL_DISK, "/mnt", "true"], capture_output=True).returncode == 0
-    except FileNotFoundError:
-        return False
 
 
 class Machine(Service):
@@ -35,7 +24,7 @@ class Machine(Service):
         self.command = [sys.executable, "-P", "-m", "giveortake", role, f"--port={self.port}", *flags]
         if small_disk:
             self.data_dir.mkdir()
-            self.command = [*_ON_SMALL_DISK, str(self.data_dir), *self.command]
+            self.command = [*on_small_disk(self.data_dir, 32), *self.command]
 
     def start(self):
         """Returns at once; see `ready`."""
@@ -81,11 +70,7 @@ class Machine(Service):
 
     def fill_disk(self):
         """Gives the file to delete."""
-        ballast = Path(f"/proc/{self.process.pid}/root{self.data_dir}/ballast")
-        with suppress(OSError), ballast.open("wb", buffering=0) as file:
-            for _ in range(1024):
-                file.write(bytes(2**16))
-        return ballast
+        return fill(seen_by(self.process, self.data_dir))
 
 
 def all_ready(*machines):

@@ -12,9 +12,12 @@ from pathlib import Path
 
 import psycopg
 
+from tests.cluster.disks import on_small_disk, seen_by
 from tests.service import free_port, until
 
 PASSWORD, S3_SECRET = "hush-hush%2Fdatabase", "hush-hush%2Fbucket"
+# It will not run as root.
+POSTGRES_USER = "nobody" if os.getuid() == 0 else None
 # With these, no S3 client looks anywhere else for an account.
 NO_OTHER_ACCOUNT = {
     "AWS_EC2_METADATA_DISABLED": "true",
@@ -34,18 +37,22 @@ def listens(port):
 
 
 class Postgres:
+    def __init__(self, small_disk=False):
+        self._small_disk = small_disk
+
     def __enter__(self):
-        # It will not run as root, and another user cannot enter pytest's folders.
+        # Another user cannot enter pytest's folders.
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="postgres-")), free_port()
-        self._as = {"cwd": self.folder, "user": "nobody" if os.getuid() == 0 else None}
+        self._as = {"cwd": self.folder, "user": POSTGRES_USER}
         (self.folder / "password").write_text(PASSWORD.replace("%2F", "/"))
-        if self._as["user"]:
-            shutil.chown(self.folder, "nobody")
+        if POSTGRES_USER:
+            shutil.chown(self.folder, POSTGRES_USER)
+        self.disk = self._mount() if self._small_disk else self.folder
         # English order, as most installations have: it ignores case and punctuation.
         flags = "-U tester -A scram-sha-256 --pwfile=password -E UTF8 --locale=C --no-sync"
-        flags += " --locale-provider=icu --icu-locale=en"
+        flags += " --locale-provider=icu --icu-locale=en" + " --wal-segsize=1" * self._small_disk
         subprocess.run(
-            [postgres_program("initdb"), "data", *flags.split()],
+            [postgres_program("initdb"), self.disk / "data", *flags.split()],
             check=True,
             stdout=subprocess.DEVNULL,
             **self._as,
@@ -55,10 +62,20 @@ class Postgres:
 
     def __exit__(self, *_):
         self.crash()
+        if self._small_disk:
+            self._mounter.communicate()
         shutil.rmtree(self.folder)
 
+    def _mount(self):
+        """The disk is another process's, so that it outlasts a server that stops."""
+        (folder := self.folder / "disk").mkdir()
+        command = [*on_small_disk(folder, 96), "sh", "-c", "echo mounted && exec cat"]
+        self._mounter = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **self._as)
+        assert self._mounter.stdout.readline()
+        return seen_by(self._mounter, folder)
+
     def start(self):
-        flags = ["-D", "data", "-p", str(self.port), "-h", "127.0.0.1", "-k", ""]
+        flags = ["-D", self.disk / "data", "-p", str(self.port), "-h", "127.0.0.1", "-k", ""]
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen([postgres_program("postgres"), *flags], stderr=log, **self._as)
         until(self._answers, 120)

@@ -10,7 +10,9 @@ import pytest
 
 from service_core.storage import collecting
 from service_core.storage.store import Store
-from tests.cluster.machines import PATIENCE, Machine, all_ready, can_make_disks, two_and_two
+from tests.cluster.disks import can_make_disks, fill
+from tests.cluster.machines import PATIENCE, Machine, all_ready, two_and_two
+from tests.cluster.servers import POSTGRES_USER, Postgres
 from tests.cluster.traffic import FOLDS, RECIPE, ROWS, Traffic
 from tests.service import ok, problem, until
 
@@ -120,8 +122,13 @@ def test_one_machine_with_a_full_disk_refuses_cleanly_and_recovers(houses, tmp_p
         dataset = service.upload(houses)
         service.calibrate(name="plain", dataset=dataset, **RECIPE)
         answer, job = service.predict("plain", ROWS), ok(service.submit(dataset=dataset, **FOLDS))
+        score = partial(service.api.post, "/predictors/plain/predict", headers={"Accept": "text/csv"})
+        scored = score(content=houses.write_csv())
+        assert len(scored.text.splitlines()) == len(houses) + 1
         ballast = service.fill_disk()
         for response in (
+            score(content=houses.write_csv()),
+            score(json={"rows": ROWS}),
             service.api.post("/datasets", content=houses.write_csv()),
             service.api.get(f"/datasets/{dataset}/file", params={"format": "parquet"}),
             service.api.get(f"/datasets/{dataset}/file", params={"format": "csv"}),
@@ -131,6 +138,81 @@ def test_one_machine_with_a_full_disk_refuses_cleanly_and_recovers(houses, tmp_p
         time.sleep(3)
         assert service.predict("plain", ROWS) == answer
         ballast.unlink()
+        assert score(content=houses.write_csv()).text == scored.text
         ended = service.job(job["id"], wait=PATIENCE - 20)
         assert ended["status"] == "succeeded" or ended["error"]["code"] == "storage_full"
         service.calibrate(dataset=service.upload(houses), **RECIPE)
+
+
+def taken(response):
+    if not response.is_success:
+        problem(response, 503, "storage_unavailable")
+        assert response.headers["Retry-After"]
+    return response.is_success
+
+
+def test_a_database_with_a_full_disk_loses_nothing_acknowledged(houses, tmp_path):
+    if not can_make_disks(POSTGRES_USER):
+        pytest.skip("a small disk needs `unshare --mount`")
+    with (
+        Postgres(small_disk=True) as postgres,
+        Machine(tmp_path, "serve", "--slots=1", database=postgres.new_database()) as service,
+    ):
+        all_ready(service)
+        dataset = service.upload(houses)
+        calm = service.calibrate(name="plain", dataset=dataset, **RECIPE)
+        ok(service.api.post("/predictors/told/bundle", content=service.bundle("plain")))
+        answer, datasets, jobs, batches = service.predict("plain", ROWS), [], [], 0
+
+        def tell(number):
+            batch = {"rows": [[100, "Bath", 380]] * 100, "ids": [f"{number} {row}" for row in range(100)]}
+            return service.api.post("/predictors/told/feedback", json=batch)
+
+        ok(tell("first"))
+        jobs.append(ok(service.submit(dataset=dataset, **RECIPE))["id"])
+        ballast = fill(postgres.disk, POSTGRES_USER)
+        # Pages that are part full still take some of each.
+        while taken(tell(batches)):
+            batches += 1
+        while taken(response := service.api.post("/datasets", content="x\n1\n")):
+            datasets.append(response.json()["id"])
+        while taken(response := service.submit(dataset=dataset, **RECIPE)):
+            jobs.append(response.json()["id"])
+        assert service.predict("plain", ROWS) == answer
+
+        ballast.unlink()
+
+        def takes_the_retry():
+            # PostgreSQL stops if it has no room for its log, and is then its supervisor's to start.
+            if postgres.process.poll() is not None:
+                postgres.start()
+            return taken(tell(batches))
+
+        until(takes_the_retry, PATIENCE)
+        assert ok(service.api.get("/predictors/told/coverage"))["rows"] == 100 * (batches + 2)
+        assert all(service.api.get(f"/datasets/{each}/file").text.split() == ["x", "1"] for each in datasets)
+        for job in jobs:
+            assert service.job(job, wait=PATIENCE - 20)["result"]["report"] == calm["report"]
+        assert "No space left" in (postgres.folder / "log").read_text()
+
+
+def test_sigterm_lets_a_running_shard_finish_and_takes_no_other(houses, tmp_path):
+    storage = {"GIVEORTAKE_DATA_DIR": str(tmp_path / "data")}
+    api, worker = Machine(tmp_path / "api", "api"), Machine(tmp_path / "worker", "worker")
+    for machine in (api, worker):
+        machine.environment |= storage
+    with api, worker:
+        all_ready(api, worker)
+        dataset = api.upload(houses)
+        # With the fork server frozen, the shard lasts until it is let go.
+        for helper in (helpers := worker.worker().children()):
+            helper.suspend()
+        running = ok(api.submit(dataset=dataset, **RECIPE))["id"]
+        until(lambda: api.job(running)["status"] == "running", PATIENCE)
+        worker.process.terminate()
+        until(lambda: "draining" in worker.log.read_text())
+        late = ok(api.submit(dataset=dataset, **RECIPE))["id"]
+        for helper in helpers:
+            helper.resume()
+        assert worker.process.wait(PATIENCE) == 0
+        assert [api.job(each)["status"] for each in (running, late)] == ["succeeded", "queued"]
