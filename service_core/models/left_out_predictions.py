@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Booleans, Floats
 from ..stats.selection.leaving_out import without_each_row
 from ..stats.selection.linear_fit import LEAST_SLACK, LinearFit
 from .leave_one_out import changes_levels, gap_columns, too_wide
@@ -15,13 +15,14 @@ def hat_suffices(path: PenaltyPath) -> bool:
     return path.intercept and (unchanged or not path.alphas.any())
 
 
-def by_leverages(path: PenaltyPath, outputs: Floats, leverages: Floats) -> Floats:
-    """All are [penalties, rows]. NaN for a row that all but fits itself."""
+def by_leverages(targets: Floats, outputs: Floats, leverages: Floats) -> Floats:
+    """Like `outputs` and `leverages`, [penalties, rows]. NaN for a row that all but fits itself."""
     slack = 1 - leverages
-    slack[slack < LEAST_SLACK] = np.nan
-    predictions = outputs - path.targets
+    if slack.min() < LEAST_SLACK:
+        slack[slack < LEAST_SLACK] = np.nan
+    predictions = outputs - targets
     predictions /= slack
-    predictions += path.targets
+    predictions += targets
     return predictions
 
 
@@ -39,12 +40,11 @@ def by_correction(path: PenaltyPath) -> Floats:
     return predictions
 
 
-def rows_to_refit(path: PenaltyPath, predictions: Floats) -> Integers:
-    unknown = np.isnan(predictions).any(axis=0)
-    return np.flatnonzero(unknown | changes_levels(path.design.steps, path.rows.values))
+def changes_encoding(path: PenaltyPath) -> Booleans:
+    """The rows that take a refit, whatever a shortcut says."""
+    return changes_levels(path.design.steps, path.rows.values)
 
 
-def refit_rows(path: PenaltyPath, predictions: Floats, rows: Integers) -> None:
-    """Put the answers of real refits into `predictions`."""
-    for row in rows[:, np.newaxis]:
-        predictions[:, row] = path.refit(np.delete(np.arange(len(path.rows)), row), row).T
+def by_refit(path: PenaltyPath, row: int) -> Floats:
+    """[penalties]"""
+    return np.asarray(path.refit(np.delete(np.arange(len(path.rows)), row), np.array([row]))[0])

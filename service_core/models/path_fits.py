@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,8 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..errors import Invalid
 from ..stats.selection.lasso_path import lasso_path
-from ..stats.selection.ridge_path import RidgePath
+from ..stats.selection.products import blocks
+from ..stats.selection.ridge_path import RidgePath, solved_singly
 from ..stats.selection.summaries import Summary
 from ..tables.schema import Feature, Rows
 from .catalog import CATALOG
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
 # The squares of larger numbers may overflow, which encoding has an error for.
 _LARGEST_PLAIN = 1e100
-_BLOCK_ROWS = 1_024
 
 
 def design_of(
@@ -150,6 +150,8 @@ class PathFit:
         if self.path.l1_ratio:
             l1 = self.path.alphas * self.count * self.path.l1_ratio
             return lasso_path(self.root, self.targets, l1, self.l2)
+        if (weights := solved_singly(self.root, self.targets, self.l2)) is not None:
+            return weights
         # A decomposition leaves rounding in the weight of an empty column.
         return self.ridge.weights(self.targets) * self.root.any(axis=0, keepdims=True).T
 
@@ -157,23 +159,24 @@ class PathFit:
     def rank_deficient(self) -> bool:
         return not self.path.alphas.any() and self.ridge.freedom()[0] < self.root.shape[1]
 
-    def predict(self, values: Floats) -> Floats:
-        """[rows, penalties], each penalty's together in memory."""
+    def blocks(self, count: int) -> Iterator[slice]:
+        return blocks(count, max(len(self.scales), len(self.path.alphas)))
+
+    def predict(self, values: Floats, rows: Integers | None = None) -> Floats:
+        """[rows, penalties], each penalty's together in memory. It takes no copy of the table."""
         weights = self.weights.T / self.scales
-        return self._by_blocks(values, lambda centred: weights @ centred.T, self.means[-1]).T
+        predictions = np.empty((len(weights), len(values if rows is None else rows)))
+        for block in self.blocks(predictions.shape[1]):
+            own = values[block] if rows is None else values.take(rows[block], axis=0)
+            np.matmul(weights, (own - self.means[:-1]).T, out=predictions[:, block])
+            predictions[:, block] += self.means[-1]
+        return predictions.T
 
     def leverages(self, values: Floats) -> Floats:
         """[penalties, rows], for a fit without an L1 penalty."""
-        level = self.intercept / self.count
-        return self._by_blocks(values, lambda centred: self.ridge.leverages(centred / self.scales), level)
-
-    def _by_blocks(self, values: Floats, of: Callable[[Floats], Floats], level: float) -> Floats:
-        """[penalties, rows]. A block at a time stays in the cache, and takes no copy of the table."""
-        result = np.empty((len(self.path.alphas), len(values)))
-        for start in range(0, len(values), _BLOCK_ROWS):
-            rows = slice(start, start + _BLOCK_ROWS)
-            np.add(of(values[rows] - self.means[:-1]), level, out=result[:, rows])
-        return result
+        leverages = self.ridge.leverages(values - self.means[:-1], self.scales)
+        leverages += self.intercept / self.count
+        return leverages
 
     def freedom(self) -> Floats:
         """With an L1 penalty, the trace on the weights that are not 0 (Zou, Hastie and Tibshirani, 2007)."""

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..stats.selection.folds import Folds
 from ..stats.selection.linear_fit import real_directions
-from ..stats.selection.summaries import Summary, before_each, without_each
+from ..stats.selection.summaries import of_training_rows
 from ..tables.schema import Feature, Rows
 from . import left_out_predictions as left_out
 from .cycles import dates_read, same_cycles
@@ -83,12 +83,16 @@ def penalty_path(
 def _without_each_row(path: PenaltyPath) -> Floats:
     if left_out.hat_suffices(path):
         fit, values = path.fit_all(), path.design.values
-        predictions = left_out.by_leverages(path, fit.predict(values).T, fit.leverages(values))
+        predictions = np.empty((len(path.alphas), len(values)))
+        for rows in fit.blocks(len(values)):
+            outputs, leverages = fit.predict(values[rows]).T, fit.leverages(values[rows])
+            predictions[:, rows] = left_out.by_leverages(path.targets[rows], outputs, leverages)
     else:
         predictions = left_out.by_correction(path)
-    refitted = left_out.rows_to_refit(path, predictions)
+    refitted = np.flatnonzero(np.isnan(predictions).any(axis=0) | left_out.changes_encoding(path))
     check_refits(len(refitted), 'the scheme "k_fold"')
-    left_out.refit_rows(path, predictions, refitted)
+    for row in refitted.tolist():
+        predictions[:, row] = left_out.by_refit(path, row)
     return predictions
 
 
@@ -105,9 +109,7 @@ def _fold_by_fold(path: PenaltyPath, folds: Folds) -> Iterator[tuple[int, Intege
     for repeat, places in enumerate(folds.tested_in):
         order = np.argsort(places.astype(np.min_scalar_type(-per_repeat)), kind="stable")
         untested, *tests = np.split(order, np.bincount(places + 1).cumsum()[:-1])
-        others = [Summary.of(values[untested], path.targets[untested])] if len(untested) else []
-        parts = [Summary.of(values[test], path.targets[test]) for test in tests]
-        summaries = (before_each if folds.forward else without_each)(parts, others)
+        summaries = of_training_rows(values, path.targets, tests, untested, forward=folds.forward)
         lacking = _folds_lacking_a_level(path, places, forward=folds.forward)
         for own, (test, summary) in enumerate(zip(tests, summaries, strict=True)):
             fold, fit = repeat * per_repeat + own, PathFit.of(path, summary)
@@ -115,7 +117,7 @@ def _fold_by_fold(path: PenaltyPath, folds: Folds) -> Iterator[tuple[int, Intege
             if own in lacking or not same or (centring_matters and fit.rank_deficient):
                 yield fold, test, path.refit(*folds.split(fold))
             else:
-                yield fold, test, fit.predict(values[test])
+                yield fold, test, fit.predict(values, test)
 
 
 def _shares_columns(path: PenaltyPath) -> bool:

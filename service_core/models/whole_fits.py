@@ -1,8 +1,8 @@
 """What a linear model's fit to all the rows says of it, which information criteria are made from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from ..arrays import Floats
 from ..stats.selection.freedom import column_rank, multinomial_freedom, weighted_leverages
 from ..tables.schema import Feature, Rows
 from . import left_out_predictions as left_out
-from .path_fits import PenaltyPath, design_of
+from .path_fits import PathFit, PenaltyPath, design_of
 from .paths import leaves_out_at_once, path_key
 from .recipes import Recipe, Task
 
@@ -23,20 +23,29 @@ _CHEAP = 500_000_000
 _MOST_REFITS = 100
 
 
-@dataclass(frozen=True)
-class WholeFit:
-    likelihood: Likelihood
+class Fitted(NamedTuple):
+    """What each recipe's fit says of a run of its rows."""
+
+    rows: slice
     outputs: Floats
-    """[rows, outputs], for the rows that it was fitted to."""
-    degrees_of_freedom: float
-    """Effective, with the intercepts and without an error variance."""
-    nonzero: int
+    """[rows, recipes, outputs]"""
+    leverages: Floats | None = None
+    """[recipes, rows]"""
+    left_out: Floats | None = None
+    """[recipes, rows]: each row's prediction by the fit without it, where that is exact and cheap."""
+
+
+@dataclass(frozen=True)
+class WholeFits:
+    likelihood: Likelihood
+    degrees_of_freedom: Sequence[float]
+    """Effective, with the intercepts and without an error variance. NaN if it would take too long."""
+    nonzero: Sequence[int]
     """How many coefficients, apart from intercepts, are not 0."""
     rank_deficient: bool
-    """Whether it has no penalty, and columns that are constant, collinear or more than the rows."""
-    leverages: Floats | None
-    left_out: Floats | None
-    """Each row's prediction by the fit without it, where one fit gives that exactly and cheaply."""
+    """Whether there is no penalty, and columns that are constant, collinear or more than the rows."""
+    fitted: Iterable[Fitted]
+    """To be read once. All the rows at all the penalties may not fit in memory."""
 
 
 def fit_whole(
@@ -45,50 +54,44 @@ def fit_whole(
     rows: Rows,
     targets: NDArray[Any],
     class_count: int | None,
-) -> Sequence[WholeFit]:
+) -> WholeFits:
     """`recipes` are linear models or GLMs: one, or several with one `path_key`."""
     if path_key(recipes[0]) is None:
-        return [_by_estimator(recipe, features, rows, targets, class_count) for recipe in recipes]
-    path = PenaltyPath.of(recipes, features, rows, targets)
-    fit, values = path.fit_all(), path.design.values
-    outputs = fit.predict(values).T
-    leverages = None if path.l1_ratio else fit.leverages(values)
-    predictions = None if leverages is None else _left_out(path, outputs, leverages)
-    return [
-        WholeFit(
-            likelihood="normal",
-            outputs=outputs[at, :, np.newaxis],
-            degrees_of_freedom=freedom,
-            nonzero=int(np.count_nonzero(fit.weights[:, at])),
-            rank_deficient=bool(fit.rank_deficient),
-            leverages=None if leverages is None else leverages[at],
-            left_out=None if predictions is None else predictions[at],
-        )
-        for at, freedom in enumerate(fit.freedom().tolist())
-    ]
+        return _by_estimator(recipes[0], features, rows, targets, class_count)
+    fit = PenaltyPath.of(recipes, features, rows, targets).fit_all()
+    nonzero = np.count_nonzero(fit.weights, axis=0).tolist()
+    return WholeFits("normal", fit.freedom().tolist(), nonzero, bool(fit.rank_deficient), _along_path(fit))
 
 
-def _left_out(path: PenaltyPath, outputs: Floats, leverages: Floats) -> Floats | None:
-    if not leaves_out_at_once(path.recipe, path.rows):
-        return None
+def _along_path(fit: PathFit) -> Iterator[Fitted]:
+    path, values = fit.path, fit.path.design.values
     # A narrow table costs what its passes over the rows do.
-    one_fit = len(path.rows) * max(path.design.width, 20) ** 2
-    if left_out.hat_suffices(path):
-        predictions = left_out.by_leverages(path, outputs, leverages)
-    elif one_fit * len(path.alphas) <= _CHEAP:
-        predictions = left_out.by_correction(path)
-    else:
-        return None
-    refitted = left_out.rows_to_refit(path, predictions)
-    if len(refitted) > min(_MOST_REFITS, _CHEAP // one_fit):
-        return None
-    left_out.refit_rows(path, predictions, refitted)
-    return predictions
+    one_fit = len(values) * max(path.design.width, 20) ** 2
+    refits_left, by_hat = min(_MOST_REFITS, _CHEAP // one_fit), left_out.hat_suffices(path)
+    changes = left_out.changes_encoding(path)
+    affordable = changes.sum() <= refits_left and (by_hat or one_fit * len(path.alphas) <= _CHEAP)
+    leaving_out = affordable and leaves_out_at_once(path.recipe, path.rows)
+    corrected = left_out.by_correction(path) if leaving_out and not by_hat else None
+    for rows in fit.blocks(len(values)):
+        outputs, predictions = fit.predict(values[rows]), None
+        leverages = None if path.l1_ratio else fit.leverages(values[rows])
+        if corrected is not None:
+            predictions = corrected[:, rows]
+        elif leaving_out and leverages is not None:
+            predictions = left_out.by_leverages(path.targets[rows], outputs.T, leverages)
+        if predictions is not None:
+            refitted = np.flatnonzero(np.isnan(predictions.sum(axis=0)) | changes[rows]).tolist()
+            if (refits_left := refits_left - len(refitted)) < 0:
+                predictions = None
+            else:
+                for row in refitted:
+                    predictions[:, row] = left_out.by_refit(path, rows.start + row)
+        yield Fitted(rows, outputs[:, :, np.newaxis], leverages, predictions)
 
 
 def _by_estimator(
     recipe: Recipe, features: Sequence[Feature], rows: Rows, targets: NDArray[Any], class_count: int | None
-) -> WholeFit:
+) -> WholeFits:
     from sklearn.utils.class_weight import compute_sample_weight
 
     from .fitting import fit_briefly
@@ -98,7 +101,7 @@ def _by_estimator(
     present = np.unique(targets) if class_count else np.arange(1)
     margins = len(present) - 1 if class_count else 1
     if estimator is None:
-        return WholeFit(likelihood, outputs, margins, 0, False, None, None)
+        return WholeFits(likelihood, [margins], [0], False, [Fitted(slice(0, None), outputs[:, np.newaxis])])
     task: Task = "classification" if class_count else "regression"
     values = design_of(recipe, features, rows, targets, task).values
     active, intercept = np.atleast_2d(estimator.coef_) != 0, bool(estimator.fit_intercept)
@@ -118,9 +121,9 @@ def _by_estimator(
         )
     else:
         freedom = round(float(leverages.sum()), 10)
-    return WholeFit(
-        likelihood, outputs, freedom, int(active.sum()), deficient, None if sparse else leverages, None
-    )
+    shown = None if sparse or leverages is None else leverages[np.newaxis]
+    fitted = Fitted(slice(0, None), outputs[:, np.newaxis], shown)
+    return WholeFits(likelihood, [freedom], [int(active.sum())], deficient, [fitted])
 
 
 def _penalty(recipe: Recipe, estimator: Any, count: int) -> tuple[bool, float]:

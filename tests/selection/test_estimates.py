@@ -53,6 +53,26 @@ def test_the_error_is_pooled_over_the_tested_rows(scheme):
         assert line["standard_error"] == pytest.approx(sem(squares))
 
 
+def test_criteria_gathered_over_many_runs_of_rows_match_statsmodels():
+    table = signal(3_000, 70)
+    theirs = sm.OLS(table["y"].to_numpy(), sm.add_constant(table.drop("y").to_numpy())).fit()
+    leverages = theirs.get_influence().hat_matrix_diag
+    [line] = cross_validate(table, folds=2, loss="absolute")["candidates"]
+    assert line["training_error"] == pytest.approx(np.abs(theirs.resid).mean())
+    assert line["criteria"]["log_likelihood"] == pytest.approx(theirs.llf)
+    assert line["criteria"]["leave_one_out"] == pytest.approx(np.mean((theirs.resid / (1 - leverages)) ** 2))
+    highest = [(row, pytest.approx(leverages[row])) for row in np.argsort(-leverages)[:5]]
+    assert [(own["row"], own["leverage"]) for own in line["criteria"]["highest_leverages"]] == highest
+
+
+def test_too_many_penalised_classes_lose_their_criteria_and_nothing_else(monkeypatch):
+    monkeypatch.setattr("service_core.stats.selection.freedom._MOST_WORK", 100)
+    table = TABLE.with_columns(y=(pl.int_range(90) % 3).cast(pl.String))
+    [model] = cross_validate(table, LOGISTIC | {"params": {"C": 1}}, folds=OWN)["candidates"]
+    assert "many classes" in model["criteria"]["why_null"]["aic"]
+    assert model["error"] > model["training_error"] > 0
+
+
 def test_repeated_holdouts_have_nadeau_and_bengios_standard_error():
     table, scheme = TABLE.drop("fold"), {"scheme": "holdout", "fraction": 0.8, "repeats": 7}
     folds = study_of(table, folds=scheme)[1].folds()

@@ -1,5 +1,7 @@
 """Each fast path of the linear models, against refits to each fold's own rows."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -12,7 +14,7 @@ from service_core.models.whole_fits import fit_whole
 from service_core.stats.selection import folds as schemes
 from service_core.stats.selection.folds import Folds
 from service_core.stats.selection.lasso_path import lasso_path
-from service_core.stats.selection.summaries import Summary
+from service_core.stats.selection.summaries import Summary, of_training_rows
 from service_core.tables.frames import describe_features, frame_rows
 from tests.real_tables import real_table
 from tests.selection.running import signal
@@ -32,7 +34,7 @@ TABLES = {
 ONES = np.zeros(ROWS, np.int64)
 FOLDS = {
     "repeated": schemes.k_fold(ONES, 3, 2, np.random.default_rng(0)),
-    "holdout": schemes.holdout(ONES, 0.25, np.random.default_rng(0)),
+    "holdout": schemes.holdout(ONES, 0.25, 2, np.random.default_rng(0)),
     "time": schemes.forward_in_time(np.arange(ROWS), 2),
     "each row": Folds(np.random.default_rng(0).permutation(ROWS)[np.newaxis]),
 }
@@ -57,6 +59,19 @@ def recipes_of(estimator, options):
         Recipe(estimator=estimator, **options | {"params": options.get("params", {}) | alpha})
         for alpha in alphas
     ]
+
+
+def whole_fit(recipes, features, rows, targets, class_count=None):
+    """The last recipe's, with its runs of rows joined."""
+    fits = fit_whole(recipes, features, rows, targets, class_count)
+    _, outputs, leverages, left_out = zip(*fits.fitted, strict=True)
+    return SimpleNamespace(
+        degrees_of_freedom=fits.degrees_of_freedom[-1],
+        nonzero=fits.nonzero[-1],
+        outputs=np.concatenate(outputs)[:, -1],
+        leverages=None if leverages[-1] is None else np.hstack(leverages)[-1],
+        left_out=None if left_out[-1] is None else np.hstack(left_out)[-1],
+    )
 
 
 def refit(recipe, features, rows, targets, training, test):
@@ -106,7 +121,7 @@ def test_pooled_levels_match_refits(estimator):
 @pytest.mark.parametrize("table", TABLES)
 def test_the_whole_fit_leaves_every_row_out_as_refits_do(table, estimator):
     data, recipes = inputs(TABLES[table]), recipes_of(estimator, {})
-    fit, every = fit_whole(recipes, *data, None)[-1], np.arange(ROWS)
+    fit, every = whole_fit(recipes, *data), np.arange(ROWS)
     theirs = [refit(recipes[-1], *data, np.delete(every, row), [row])[0] for row in every]
     np.testing.assert_allclose(fit.left_out, theirs, rtol=1e-8, atol=1e-8)
     np.testing.assert_allclose(fit.outputs[:, 0], refit(recipes[-1], *data, every, every), atol=1e-8)
@@ -121,11 +136,24 @@ def test_a_summary_of_many_blocks_has_the_rows_covariance():
     assert summary.spreads[1] == 0
 
 
+@pytest.mark.parametrize("forward", [False, True])
+def test_folds_summaries_are_right_where_one_leaves_a_column_constant(forward):
+    values = np.random.default_rng(0).normal(1e3, size=(600, 4))
+    values[:300, 1] = values[400:, 1] = 0.1
+    first, *tests = np.split(np.arange(600), 6)
+    summaries = of_training_rows(values[:, :-1], values[:, -1], tests, first, forward=forward)
+    for at, summary in zip(range(5), summaries, strict=True):
+        own = values[np.concatenate([first, *tests[:at], *([] if forward else tests[at + 1 :])])]
+        np.testing.assert_allclose(summary.root.T @ summary.root / (len(own) - 1), np.cov(own.T), atol=1e-9)
+        np.testing.assert_allclose(summary.means, own.mean(axis=0), rtol=1e-12)
+        assert (summary.count, summary.spreads[1] == 0) == (len(own), np.ptp(own[:, 1]) == 0)
+
+
 @pytest.mark.parametrize("gap", [1e-1, 1e-2, 1e-3, 1e-5])
 def test_nearly_collinear_columns_keep_their_digits(gap):
     table = signal(400, 3).with_columns(x1=pl.col("x0") + gap * pl.col("x1"))
     values, targets = np.c_[np.ones(400), table.drop("y").to_numpy()], table["y"].to_numpy()
-    [fit] = fit_whole([Recipe(estimator="linear")], *inputs(table), None)
+    fit = whole_fit([Recipe(estimator="linear")], *inputs(table))
     basis = np.linalg.qr(values).Q
     np.testing.assert_allclose(fit.outputs[:, 0], basis @ (targets @ basis), rtol=0, atol=1e-9)
 
@@ -166,6 +194,6 @@ def test_a_path_runs_from_the_intercept_alone_to_nearly_least_squares(estimator,
     recipe = Recipe(estimator=estimator, standardize=standardize)
     alphas = penalty_path(recipe, *data, 20)
     fits = fit_whole([recipe.model_copy(update={"params": {"alpha": each}}) for each in alphas], *data, None)
-    assert [fits[at].degrees_of_freedom for at in (0, -1)] == pytest.approx([1, 4], abs=0.05)
+    assert [fits.degrees_of_freedom[at] for at in (0, -1)] == pytest.approx([1, 4], abs=0.05)
     if estimator != "ridge":
-        assert fits[0].nonzero == 0 < fits[1].nonzero
+        assert fits.nonzero[0] == 0 < fits.nonzero[1]

@@ -5,6 +5,7 @@ from sklearn.linear_model import LinearRegression
 from service_core.analyses.cross_validation.plan import Findings
 from service_core.analyses.cross_validation.resampled import course_of
 from service_core.analyses.cross_validation.standings import Standings
+from service_core.stats.selection.losses import LOSSES, Setting
 from service_core.stats.selection.resampled_error import no_information, point_632, point_632_plus
 
 from .running import LINEAR, as_classes, cross_validate, each, noise, signal, study_of
@@ -59,8 +60,24 @@ def test_every_error_matches_its_plain_definition():
 
 def test_binned_predictions_give_the_no_information_rate_of_all_pairs():
     predictions, targets = np.random.default_rng(0).exponential(size=(2, 3000))
-    found = no_information(lambda outputs, own: abs(outputs[:, 0] - own), predictions[:, None], targets)
+    found = no_information(LOSSES["absolute"], predictions[:, None], targets, Setting())
     assert found == pytest.approx(abs(np.subtract.outer(predictions, targets)).mean(), rel=1e-4)
+
+
+@pytest.mark.parametrize("count", [2, 7])
+@pytest.mark.parametrize("name", ["misclassification", "log_loss", "brier"])
+def test_the_no_information_rate_of_classes_is_that_of_all_pairs(name, count):
+    generator = np.random.default_rng(0)
+    shares, classes = generator.dirichlet(np.ones(count), 30), generator.choice([0, 1, count - 1], 30)
+    pairs = LOSSES[name].of(shares.repeat(30, axis=0)[:, None], np.tile(classes, 30), Setting())
+    assert no_information(LOSSES[name], shares, classes, Setting()) == pytest.approx(pairs.mean())
+
+
+def test_a_path_on_resamples_matches_scikit_learn_at_each_penalty():
+    lasso = {"estimator": "lasso", "grid": {"alpha": [1, 0.1, 0.01]}}
+    result = cross_validate(signal(40, 3), lasso, lasso | {"params": {"tol": 1e-14}}, folds=BOOTSTRAP)
+    errors = [list(own.values()) for own in each(result, "bootstrap")]
+    np.testing.assert_allclose(errors[:3], errors[3:], rtol=1e-9)
 
 
 def test_the_plus_sees_through_a_model_that_memorises_noise():

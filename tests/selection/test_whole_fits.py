@@ -8,16 +8,15 @@ from scipy.stats import zscore
 
 from service_core.models.fitting import fit_briefly
 from service_core.models.recipes import Recipe
-from service_core.models.whole_fits import fit_whole
 from tests.selection.running import signal
-from tests.selection.test_paths import inputs
+from tests.selection.test_paths import inputs, whole_fit
 
 FEATURES, ROWS, Y = inputs(signal(40, 4))
 COUNTS = np.round(np.exp(Y / 3)) + 1
 
 
 def whole(estimator, targets, class_count=None, **params):
-    return fit_whole([Recipe(estimator=estimator, params=params)], FEATURES, ROWS, targets, class_count)[0]
+    return whole_fit([Recipe(estimator=estimator, params=params)], FEATURES, ROWS, targets, class_count)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +57,7 @@ def test_a_logistic_models_leverages_are_statsmodels():
 def test_a_penalised_logistic_models_freedom_is_the_trace_on_its_active_set(count, columns, params):
     features, rows, targets = inputs(signal(40, columns))
     classes, recipe = targets.argsort().argsort() * count // 40, Recipe(estimator="logistic", params=params)
-    [fit] = fit_whole([recipe], features, rows, classes, count)
+    fit = whole_fit([recipe], features, rows, classes, count)
     weights = fit_briefly(recipe, features, rows, classes, class_count=count, seed=0)[1].coef_
     values, shares = sm.add_constant(zscore(rows.values)), fit.outputs[:, -len(weights) :]
     hessian = sum(

@@ -1,75 +1,14 @@
 """Each candidate's information criteria, or the reason that one does not apply."""
 
-import math
 from collections.abc import Sequence
 
-import numpy as np
-
-from ...arrays import Floats
-from ...models.whole_fits import Likelihood, WholeFit
-from ...parts import Part
 from ...stats.selection import criteria
-from ..samples import Sample
-from .result import Agreement, Criteria, Leverage
+from .bases import Basis
+from .result import Agreement, Criteria
 
 CHOOSING = ("aic", "aicc", "bic", "cp", "gcv", "leave_one_out")
 
 _BY_LIKELIHOOD = ("log_likelihood", "aic", "aicc", "bic")
-_LEVERAGES_SHOWN = 5
-_ROWS_FOR_A_FLOOR = 1_000
-# Of the target's variance. Below it, residuals are rounding.
-_EXACT_FIT = 1e-20
-
-
-class Basis(Part):
-    """What the criteria need of a fit to all the rows."""
-
-    likelihood: Likelihood
-    log_likelihood: float | None
-    """None for a fit without residuals, where it has no maximum."""
-    squared_error: float
-    freedom: float
-    nonzero: int
-    rank_deficient: bool
-    leave_one_out: float | None
-    leverages: list[Leverage] | None
-
-
-def basis_of(fit: WholeFit, sample: Sample, variance: float) -> Basis:
-    """`variance` is the targets', and exactly 0 if they are constant."""
-    targets, means = sample.targets, fit.outputs[:, 0]
-    squared_error = _mean_square(targets - means)
-    match fit.likelihood:
-        case "normal":
-            exact = squared_error <= _EXACT_FIT * variance or not variance
-            log_likelihood = criteria.normal_log_likelihood(0 if exact else squared_error, len(targets))
-        case "poisson":
-            log_likelihood = criteria.poisson_log_likelihood(means, targets)
-        case "categorical":
-            log_likelihood = criteria.categorical_log_likelihood(fit.outputs, targets)
-    return Basis(
-        likelihood=fit.likelihood,
-        log_likelihood=log_likelihood if math.isfinite(log_likelihood) else None,
-        squared_error=squared_error,
-        freedom=fit.degrees_of_freedom,
-        nonzero=fit.nonzero,
-        rank_deficient=fit.rank_deficient,
-        leave_one_out=None if fit.left_out is None else _mean_square(targets - fit.left_out),
-        leverages=None if fit.leverages is None else _highest(fit.leverages, sample),
-    )
-
-
-def _mean_square(errors: Floats) -> float:
-    return float(errors @ errors / len(errors))
-
-
-def _highest(leverages: Floats, sample: Sample) -> list[Leverage]:
-    """Among equals, the first rows."""
-    # Any few rows give a floor that nearly all the others are below.
-    floor = np.sort(leverages[:_ROWS_FOR_A_FLOOR])[-_LEVERAGES_SHOWN:][0]
-    high = np.flatnonzero(leverages >= floor)
-    highest = high[np.argsort(-leverages[high], kind="stable")[:_LEVERAGES_SHOWN]]
-    return [Leverage(row=int(sample.positions[at]), leverage=leverages[at]) for at in highest]
 
 
 def criteria_of(bases: Sequence[Basis | None], rows: int) -> list[Criteria]:
@@ -78,7 +17,7 @@ def criteria_of(bases: Sequence[Basis | None], rows: int) -> list[Criteria]:
     variance = None
     if largest and largest.log_likelihood is not None and largest.freedom < rows:
         variance = largest.squared_error * rows / (rows - largest.freedom)
-    nothing = no_criteria("it is for linear models and GLMs")
+    nothing = no_criteria("it is for linear models and GLMs, short of penalised ones with very many classes")
     return [_criteria(basis, rows, variance) if basis else nothing for basis in bases]
 
 

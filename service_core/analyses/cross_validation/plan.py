@@ -18,13 +18,14 @@ from ...storage.jobs import Outcome
 from ...storage.store import Store
 from ...tables.schema import find_column
 from ..plan import Plan, Workspace
+from .findings import Finding, Tally, Tested, Trained
 from .foreseeing import check_course
 from .preparing import about_rows, prepare
 from .request import MAX_CELLS, CrossValidationRequest, StoredCandidate
 from .resampled import BATCHES, Resampled, course_of
 from .standings import Standings
 from .summary import out_of_fold, summarise
-from .trials import Course, Finding, Tally, Tested, Trained, Trial
+from .trials import Course, Trial
 
 MAX_FITS = 200_000
 _MOST_SHARDS = 20

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,13 +11,15 @@ import numpy as np
 from ...arrays import Floats, Integers
 from ...errors import Invalid, concerning
 from ...models.given import check_outputs
+from ...models.path_fits import PenaltyPath
 from ...stats.bootstrap.resampling import Resampler
 from ...stats.selection import resampled_error
 from ...stats.selection.losses import LOSSES, LossName
 from .contenders import contender
+from .findings import Finding, Tally, Tested, Trained
 from .result import ResampledErrors
 from .study import Study
-from .trials import Course, Finding, Tally, Tested, Trained, Trial
+from .trials import Course, Trial
 
 _USUAL_REPLICATES = 200
 BATCHES = 10
@@ -38,9 +40,9 @@ class Resampled(Course):
     def trials(self) -> list[Trial]:
         numbers, size = range(self.replicates), math.ceil(self.replicates / BATCHES)
         batches = [numbers[at : at + size] for at in numbers[::size]]
-        return [trial for trial in super().trials() if trial.folds is None] + [
-            Trial([candidate], batch) for candidate in range(len(self.study.candidates)) for batch in batches
-        ]
+        blocks = list(self._blocks())
+        wholes = [Trial(block, None) for block in blocks if self._is_linear(block)]
+        return wholes + [Trial(block, batch) for block in blocks for batch in batches]
 
     def completed(self, findings: Iterable[Finding]) -> Iterator[Tested | Trained]:
         tallies = defaultdict[int, list[Tally]](list)
@@ -56,31 +58,46 @@ class Resampled(Course):
                     yield from self._estimates(candidate, sorted(own, key=lambda tally: tally.first))
 
     def _tests(self, block: list[int], folds: range) -> Iterator[Finding]:
-        study, (candidate,) = self.study, block
-        fit, rows = contender(study, study.candidates[candidate]), np.arange(len(study.sample))
-        losses, times = np.zeros((len(study.losses), len(rows))), np.zeros(len(rows))
-        sums, naive = np.zeros((len(rows), study.class_count or 1)), []
+        study, fit, rows = self.study, self._fitter(block), np.arange(len(self.study.sample))
+        losses, times = np.zeros((len(study.losses), len(block), len(rows))), np.zeros(len(rows))
+        sums, naive = np.zeros((len(block), len(rows), study.class_count or 1)), []
         for number in folds:
             with concerning(f"resample {number}"):
-                outputs = fit(drawn := self.resample(number)).predict(rows)
-                check_outputs(outputs, study.sample.positions, probabilities=False)
+                outputs, _ = fit(drawn := self.resample(number))
             left_out = np.bincount(drawn, minlength=len(rows)) == 0
-            own = np.array([self.row_losses(name, outputs, study.sample.targets) for name in study.losses])
+            own = np.array([self.losses(name, outputs, study.sample.targets).T for name in study.losses])
             losses += np.where(left_out, own, 0)
-            sums[left_out] += outputs[left_out]
+            sums += outputs.swapaxes(0, 1) * left_out[:, np.newaxis]
             times += left_out
-            naive.append(own[0].mean())
-        whole = fit(rows) if folds.start == 0 else None
-        yield Tally(
-            candidate=candidate,
-            first=folds.start,
-            naive=naive,
-            times=times,
-            losses=losses,
-            outputs=sums,
-            whole=whole and whole.predict(rows),
-            complexity=whole and whole.complexity,
-        )
+            naive.append(own[0].mean(axis=1))
+        whole, complexity = fit(rows) if folds.start == 0 else (None, None)
+        for at, candidate in enumerate(block):
+            yield Tally(
+                candidate=candidate,
+                first=folds.start,
+                naive=[each[at] for each in naive],
+                times=times,
+                losses=losses[:, at],
+                outputs=sums[at],
+                whole=None if whole is None else whole[:, at],
+                complexity=complexity,
+            )
+
+    def _fitter(self, block: list[int]) -> Callable[[Integers], tuple[Floats, float | None]]:
+        """From the drawn rows to [rows, candidates, outputs] for every row, and a lone fit's complexity."""
+        study, rows = self.study, np.arange(len(self.study.sample))
+        first = study.candidates[block[0]]
+        if self._is_path(block):
+            path = PenaltyPath.of(self._recipes(block), *study.inputs(first), study.sample.targets)
+            return lambda drawn: (path.refit(drawn, rows)[:, :, np.newaxis], None)
+        fit = contender(study, first)
+
+        def alone(drawn: Integers) -> tuple[Floats, float]:
+            fitted = fit(drawn)
+            check_outputs(outputs := fitted.predict(rows), study.sample.positions, probabilities=False)
+            return outputs[:, np.newaxis], fitted.complexity
+
+        return alone
 
     def _estimates(self, candidate: int, tallies: list[Tally]) -> Iterator[Tested | Trained]:
         study, whole, times = self.study, tallies[0].whole, np.sum([each.times for each in tallies], axis=0)
@@ -111,9 +128,9 @@ class Resampled(Course):
     def _plus(self, whole: Floats, name: LossName, left_out: Floats) -> tuple[Floats, dict[str, float]]:
         """Each row's share of the .632+ error, and the errors that it is made from."""
         targets, sign = self.study.sample.targets, -1 if LOSSES[name].higher_is_better else 1
-        own = self.row_losses(name, whole, targets)
+        own = self.losses(name, whole[:, np.newaxis], targets)[:, 0]
         training, unseen = float(own.mean()), float(left_out.mean())
-        uninformed = resampled_error.no_information(partial(self.row_losses, name), whole, targets)
+        uninformed = resampled_error.no_information(LOSSES[name], whole, targets, self._setting)
         signed = sign * training, sign * unseen, sign * uninformed
         plus = sign * resampled_error.point_632_plus(*signed)
         shares = own + resampled_error.plus_weight(*signed) * (left_out - own)

@@ -12,10 +12,11 @@ from ...errors import Invalid, quoted
 from ...stats.selection.choosing import one_standard_error, over_holdouts, pooled
 from ...stats.selection.losses import LOSSES
 from ...storage.resources import Failure
+from .bases import Basis
 from .candidates import Candidate
-from .criteria import Basis
+from .findings import Finding, Tested, Trained
 from .result import ResampledErrors
-from .trials import Course, Finding, Tested, Trained
+from .trials import Course
 
 # Whether a higher value of a penalty's parameter frees the model, or binds it.
 _FREEING = {"alpha": -1, "C": 1}
@@ -66,9 +67,9 @@ class Standings:
 
     def training_error(self, candidate: int) -> float:
         """Of the fit to all the rows if there was one, and otherwise the mean of the folds' own."""
-        fits = self._trained[candidate]
-        errors = [each.training_error for each in [each for each in fits if each.basis] or fits]
-        return _mean(errors)
+        if basis := self.bases[candidate]:
+            return basis.training_error
+        return _mean([each.training_error for each in self._trained[candidate]])
 
     def resampled(self, candidate: int) -> ResampledErrors | None:
         return next(filter(None, (each.resampled for each in self._trained[candidate])), None)

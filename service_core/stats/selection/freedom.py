@@ -6,6 +6,10 @@ from ...arrays import Booleans, Floats
 from .linear_fit import RANK_TOLERANCE, real_directions
 from .ridge_path import RidgePath
 
+# In multiplications: about ten seconds.
+_MOST_WORK = 2e11
+_CELLS_AT_ONCE = 2**21
+
 
 def column_rank(values: Floats, *, intercept: bool) -> int:
     """Apart from the intercept."""
@@ -32,23 +36,27 @@ def multinomial_freedom(
     *,
     intercept: bool,
 ) -> float:
-    """The trace of H (H + penalty)⁻¹ over the `active` [classes, columns], and the free intercepts."""
+    """The trace of H (H + penalty)⁻¹ over the `active` [classes, columns], and the free intercepts.
+
+    NaN if there are so many that it would take far longer than the fit.
+    """
     classes = probabilities.shape[1]
     if active.all() and values.shape[1] > len(values):
         # The penalty is the same in every direction, and the rows span only so many.
         values, active = np.linalg.qr(values.T).R.T, active[:, : len(values)]
     values = values - values.mean(axis=0) * intercept
-    blocks = [np.column_stack([np.ones(len(values)), values[:, own]]) for own in active]
-    hessian = np.block(
-        [
-            [
-                left.T * (row_weights * probabilities[:, i] * ((i == j) - probabilities[:, j])) @ right
-                for j, right in enumerate(blocks)
-            ]
-            for i, left in enumerate(blocks)
-        ]
-    )
-    levels = np.cumsum([0, *(block.shape[1] for block in blocks[:-1])])
+    owners, columns = np.nonzero(np.column_stack([np.ones(classes, bool), active]))
+    if len(owners) ** 2 * (len(values) + 4 * len(owners)) > _MOST_WORK:
+        return np.nan
+    values = np.column_stack([np.ones(len(values)), values])
+    hessian, levels = np.zeros((len(owners), len(owners))), np.flatnonzero(columns == 0)
+    size = _CELLS_AT_ONCE // len(owners) + 1
+    for rows in (slice(start, start + size) for start in range(0, len(values), size)):
+        plain = values[rows][:, columns] * np.sqrt(row_weights[rows, np.newaxis])
+        weighted = plain * probabilities[rows][:, owners]
+        hessian -= weighted.T @ weighted
+        for own in map(slice, levels, [*levels[1:], None]):
+            hessian[own, own] += weighted[:, own].T @ plain[:, own]
     slopes = np.delete(np.arange(len(hessian)), levels)
     curvature = hessian[np.ix_(slopes, slopes)]
     if intercept:

@@ -40,6 +40,8 @@ class Loss:
     higher_is_better: bool = False
     by_row: bool = True
     """False if it is only defined for a whole fold, whose rows then all get its value."""
+    of_each_class: Callable[[Floats], Floats] | None = None
+    """From [rows, classes] probabilities to each row's loss, were each class the true one."""
 
 
 def _errors(outputs: Floats, targets: Targets) -> Floats:
@@ -81,28 +83,45 @@ def _misclassification(probabilities: Floats, classes: Targets, _: Setting) -> F
     return np.asarray(probabilities.argmax(axis=2) != classes[:, np.newaxis], float)
 
 
+def _misclassified_as_each(probabilities: Floats) -> Floats:
+    return np.asarray(probabilities.argmax(axis=1, keepdims=True) != np.arange(probabilities.shape[1]), float)
+
+
+def _surprise(probabilities: Floats) -> Floats:
+    return -np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
+
+
 def _log_loss(probabilities: Floats, classes: Targets, _: Setting) -> Floats:
-    return -np.log(np.maximum(_own(probabilities, classes), _LEAST_PROBABILITY))
+    return _surprise(_own(probabilities, classes))
+
+
+def _brier_given(probabilities: Floats, own: Floats) -> Floats:
+    """Halved for two classes, where it is then the squared error of one probability."""
+    total: Floats = np.vecdot(probabilities, probabilities) - 2 * own + 1
+    return total / 2 if probabilities.shape[-1] == 2 else total
 
 
 def _brier(probabilities: Floats, classes: Targets, _: Setting) -> Floats:
-    """Halved for two classes, where it is then the squared error of one probability."""
-    total: Floats = (probabilities**2).sum(axis=2) - 2 * _own(probabilities, classes) + 1
-    return total / 2 if probabilities.shape[2] == 2 else total
+    return _brier_given(probabilities, _own(probabilities, classes))
 
 
 def _auc(probabilities: Floats, classes: Targets, _: Setting) -> Floats:
     """The mean over the fold's classes, each against the rest. NaN if it has only one."""
-    from scipy.stats import rankdata
-
     present, counts = np.unique_counts(classes)
-    areas = [
-        (rankdata(probabilities[:, :, code], axis=0)[classes == code].mean(axis=0) - (count + 1) / 2)
-        / (len(classes) - count)
-        for code, count in zip(present, counts, strict=True)
-        if count < len(classes)
-    ]
-    return np.full(probabilities.shape[:2], np.mean(areas, axis=0) if areas else np.nan)
+    members = np.split(classes.argsort(), counts.cumsum()[:-1])
+    areas = np.full(probabilities.shape[1], np.nan)
+    for candidate in range(len(areas) if len(present) > 1 else 0):
+        columns = (probabilities[:, candidate, code] for code in present)
+        areas[candidate] = np.mean(list(map(_area, columns, members)))
+    return np.full(probabilities.shape[:2], areas)
+
+
+def _area(scores: Floats, members: Integers) -> float:
+    """The chance that a member outscores another row, with a tie as half."""
+    ordered, own = np.sort(scores), np.sort(scores[members])
+    # Among themselves the members win half of their pairings.
+    wins = (ordered.searchsorted(own, "left") + ordered.searchsorted(own, "right")).sum() - len(own) ** 2
+    return float(wins / 2 / len(own) / (len(scores) - len(own)))
 
 
 LOSSES: dict[LossName, Loss] = {
@@ -111,9 +130,9 @@ LOSSES: dict[LossName, Loss] = {
     "pinball": Loss(False, _pinball),
     "poisson_deviance": Loss(False, _poisson_deviance),
     "r2": Loss(False, _r2, higher_is_better=True),
-    "misclassification": Loss(True, _misclassification),
-    "log_loss": Loss(True, _log_loss),
-    "brier": Loss(True, _brier),
+    "misclassification": Loss(True, _misclassification, of_each_class=_misclassified_as_each),
+    "log_loss": Loss(True, _log_loss, of_each_class=_surprise),
+    "brier": Loss(True, _brier, of_each_class=lambda each: _brier_given(each[:, np.newaxis], each)),
     "auc": Loss(True, _auc, higher_is_better=True, by_row=False),
 }
 

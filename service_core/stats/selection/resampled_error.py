@@ -1,30 +1,29 @@
 """Prediction error from bootstrap resamples (Efron, 1983; Efron and Tibshirani, 1997)."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from ...arrays import Floats
+from .losses import Loss, Setting, Targets
 
 LEFT_OUT_WEIGHT = 0.632
 _MOST_PREDICTIONS = 500
 
 
-def no_information(
-    loss: Callable[[Floats, NDArray[Any]], Floats], outputs: Floats, targets: NDArray[Any]
-) -> float:
-    """The mean loss over every pairing of a target with a row's outputs. `loss` gives one for each row.
+def no_information(loss: Loss, outputs: Floats, targets: Targets, setting: Setting) -> float:
+    """The mean loss over every pairing of a target with a row's outputs, which are [rows, outputs].
 
     Where both are many, neighbouring predictions are averaged first, so that the time stays linear.
     """
     values, counts = np.unique_counts(targets)
-    if outputs.shape[1] > 1 or len(values) <= _MOST_PREDICTIONS:
-        losses = [loss(outputs, np.full(len(outputs), value)).mean() for value in values]
+    if loss.of_each_class:
+        return float(np.average(loss.of_each_class(outputs).mean(axis=0)[values], weights=counts))
+    if len(values) <= _MOST_PREDICTIONS:
+        losses = [
+            loss.of(outputs[:, np.newaxis], np.full(len(outputs), each), setting).mean() for each in values
+        ]
         return float(np.average(losses, weights=counts))
     bins = np.array_split(np.sort(outputs[:, 0]), _MOST_PREDICTIONS)
-    losses = [loss(np.full((len(targets), 1), each.mean()), targets).mean() for each in bins]
+    losses = [loss.of(np.full((len(targets), 1, 1), each.mean()), targets, setting).mean() for each in bins]
     return float(np.average(losses, weights=list(map(len, bins))))
 
 

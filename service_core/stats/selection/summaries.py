@@ -1,18 +1,21 @@
 """Rows reduced to a triangle that gives the same linear fits, to full accuracy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
+from typing import TypeVar
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, Integers
+from .products import accurate_root, centre_of, inner_products
 
 # A block this long is factorised within the processor's cache.
 _BLOCK_ROWS = 2_048
 _PANEL_COLUMNS = 16
-# Inner products lose its square, which leaves 11 digits at worst.
-_MOST_CONDITION = 300
+_MOST_PRODUCTS = 2**24
+
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Summary:
 
     count: int
     origin: Floats
-    """One of the rows. From it, a constant column is exactly 0, and a distant one keeps its digits."""
+    """Among the rows. From it, a constant column is exactly 0, and a distant one keeps its digits."""
     offsets: Floats
     """The means, less `origin`."""
     root: Floats
@@ -29,9 +32,11 @@ class Summary:
 
     @classmethod
     def of(cls, values: Floats, targets: Floats) -> "Summary":
-        size = max(_BLOCK_ROWS, 8 * values.shape[1])
-        starts = range(0, len(values), size)
-        return merged([_of_block(values[at : at + size], targets[at : at + size]) for at in starts])
+        if len(values) > 2 * values.shape[1]:
+            centre = centre_of(values, targets)
+            if quick := _from_products(inner_products(values, targets, centre), centre):
+                return quick
+        return _by_reflections(values, targets)
 
     @property
     def means(self) -> Floats:
@@ -47,7 +52,7 @@ class Summary:
         return np.vstack([self.root, np.sqrt(self.count) * self.means])
 
 
-def merged(parts: Sequence[Summary]) -> Summary:
+def _merged(parts: Sequence[Summary]) -> Summary:
     """The spread of all the rows is that within the parts, and that between their means."""
     if len(parts) == 1:
         return parts[0]
@@ -59,43 +64,65 @@ def merged(parts: Sequence[Summary]) -> Summary:
     return Summary(int(counts.sum()), origin, offsets, root)
 
 
-def without_each(parts: Sequence[Summary], others: Sequence[Summary] = ()) -> Iterator[Summary]:
+def of_training_rows(
+    values: Floats, targets: Floats, tests: Sequence[Integers], untested: Integers, *, forward: bool
+) -> Iterator[Summary]:
+    """For each of `tests`: the `untested` rows, with the other tests' or, if `forward`, the earlier ones'."""
+    combined, always = _before_each if forward else _without_each, [untested] if len(untested) else []
+    done, width = 0, values.shape[1]
+    if len(values) > 2 * width and len(tests) * width**2 <= max(values.size, _MOST_PRODUCTS):
+        centre = centre_of(values, targets)
+        own, others = (
+            [inner_products(values, targets, centre, rows) for rows in each] for each in (tests, always)
+        )
+        for products in combined(own, others, lambda parts: sum(parts[1:], parts[0])):
+            if not (quick := _from_products(products, centre)):
+                break
+            yield quick
+            done += 1
+    if done < len(tests):
+        parts, rest = (
+            [_by_reflections(values[rows], targets[rows]) for rows in each] for each in (tests, always)
+        )
+        yield from islice(combined(parts, rest, _merged), done, None)
+
+
+def _without_each(
+    parts: Sequence[Part], others: Sequence[Part], join: Callable[[Sequence[Part]], Part]
+) -> Iterator[Part]:
     """For each part, all the rest and `others`. By halves, since subtracting a part would cancel digits."""
     if len(parts) == 1:
-        yield merged(others)
+        yield join(others)
         return
     first, second = parts[: len(parts) // 2], parts[len(parts) // 2 :]
-    yield from without_each(first, [merged([*others, *second])])
-    yield from without_each(second, [merged([*others, *first])])
+    yield from _without_each(first, [join([*others, *second])], join)
+    yield from _without_each(second, [join([*others, *first])], join)
 
 
-def before_each(parts: Sequence[Summary], others: Sequence[Summary]) -> Iterator[Summary]:
+def _before_each(
+    parts: Sequence[Part], others: Sequence[Part], join: Callable[[Sequence[Part]], Part]
+) -> Iterator[Part]:
     """For each part, `others` and those before it."""
-    return accumulate(parts[:-1], lambda past, part: merged([past, part]), initial=merged(others))
+    return accumulate(parts[:-1], lambda past, part: join([past, part]), initial=join(others))
 
 
-def _of_block(values: Floats, targets: Floats) -> Summary:
-    centred = np.column_stack([values, targets]).astype(np.float64, copy=False)
-    origin = centred[0].copy()
-    centred -= origin
-    offsets = np.ones(len(centred)) @ centred / len(centred)
-    centred -= offsets
-    root = _cholesky_if_accurate(centred) if len(centred) > 2 * centred.shape[1] else None
-    return Summary(len(values), origin, offsets, _triangle(centred) if root is None else root)
+def _from_products(products: Floats, centre: Floats) -> Summary | None:
+    if (triangle := accurate_root(products)) is None:
+        return None
+    count, varies = products[0, 0], products.diagonal()[1:] > 0
+    return Summary(int(count), centre, products[0, 1:] / count, triangle[1:, 1:] * varies)
 
 
-def _cholesky_if_accurate(values: Floats) -> Floats | None:
-    """QR's R in a quarter of the time, where the columns are too unlike for their products to lose digits."""
-    from scipy.linalg.lapack import dpotrf, dtrcon
-
-    products = values.T @ values
-    sizes = np.sqrt(products.diagonal())
-    scales = np.where(sizes > 0, sizes, 1)
-    correlations = products / scales / scales[:, np.newaxis]
-    np.fill_diagonal(correlations, 1)
-    triangle, failed = dpotrf(correlations)
-    accurate = not failed and dtrcon(triangle)[0] * _MOST_CONDITION > 1
-    return np.asarray(triangle * sizes) if accurate else None
+def _by_reflections(values: Floats, targets: Floats) -> Summary:
+    size, parts = max(_BLOCK_ROWS, 8 * values.shape[1]), []
+    for at in range(0, len(values), size):
+        centred = np.column_stack([values[at : at + size], targets[at : at + size]]).astype(float, copy=False)
+        origin = centred[0].copy()
+        centred -= origin
+        offsets = np.ones(len(centred)) @ centred / len(centred)
+        centred -= offsets
+        parts.append(Summary(len(centred), origin, offsets, _triangle(centred)))
+    return _merged(parts)
 
 
 def _triangle(values: Floats) -> Floats:
