@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
@@ -26,6 +27,8 @@ class Sample:
         return len(self.targets)
 
     def take(self, chosen: Integers) -> "Sample":
+        if len(chosen) == len(self) and (chosen == np.arange(len(self))).all():
+            return self
         return Sample(self.rows.take(chosen), self.targets[chosen], self.positions[chosen])
 
     def first(self, count: int) -> "Sample":

@@ -1,4 +1,4 @@
-"""Several models that answer as one, and the record of how they were chosen."""
+"""The model that `auto` makes: several that answer as one."""
 
 from typing import Annotated, Literal, Self
 
@@ -6,11 +6,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ..arrays import Floats
-from ..parts import Part, Vector
+from ..parts import Vector
 from ..stats.warp import Warp
 from ..tables.schema import Rows
 from .links import LINKS
 from .model import FittedModel
+from .several import Several
 from .soundness import require, require_finite, require_same_length
 from .tried import Choice
 
@@ -18,7 +19,7 @@ from .tried import Choice
 _LEAST_PROBABILITY = 0.003
 
 
-class Blend(Part):
+class Blend(Several):
     """A weighted sum of numbers; or for classes, of the logarithms of probabilities."""
 
     kind: Literal["blend"] = "blend"
@@ -34,30 +35,13 @@ class Blend(Part):
     @model_validator(mode="after")
     def _check(self) -> Self:
         require_same_length(self.models, self.weights)
-        require(len({(model.inputs, model.outputs) for model in self.models}) == 1, "the models disagree")
         require_finite(self.weights, np.array(self.intercept))
         require(self.within is None or self.within[0] <= self.within[1], "a range ends before it starts")
         return self
 
     @property
-    def inputs(self) -> int:
-        return self.models[0].inputs
-
-    @property
-    def outputs(self) -> int:
-        return self.models[0].outputs
-
-    @property
-    def row_cost(self) -> float:
-        return sum(model.row_cost for model in self.models)
-
-    @property
     def compiled(self) -> bool:
         return self.why_not_compiled is None
-
-    @property
-    def why_not_compiled(self) -> str | None:
-        return next(filter(None, (model.why_not_compiled for model in self.models)), None)
 
     def predict(self, rows: Rows) -> Floats:
         total = blended([model.predict(rows) for model in self.models], self.weights, self.intercept)

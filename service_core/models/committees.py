@@ -13,45 +13,26 @@ from ..kernels import kernel
 from ..parts import Indices, Matrix, Part
 from ..tables.schema import Rows
 from .kinds import Model
+from .several import Several
 from .soundness import Width, require, require_below
 from .spread import WithSpread
 from .steps import Step, encoded
+from .tried import Choice
 
 Member = Annotated[Model | WithSpread, Field(discriminator="kind")]
 
 _MICROSECONDS_PER_WEIGHT = 0.0003
 
 
-class Models(Part):
+class Models(Several):
     """One model, or one for each fold."""
 
     kind: Literal["models"] = "models"
     models: Annotated[tuple[Member, ...], Field(min_length=1)]
 
-    @model_validator(mode="after")
-    def _agree(self) -> Self:
-        require(len({(model.inputs, model.outputs) for model in self.models}) == 1, "the models disagree")
-        return self
-
     @property
     def size(self) -> int:
         return len(self.models)
-
-    @property
-    def inputs(self) -> int:
-        return self.models[0].inputs
-
-    @property
-    def outputs(self) -> int:
-        return self.models[0].outputs
-
-    @property
-    def row_cost(self) -> float:
-        return sum(model.row_cost for model in self.models)
-
-    @property
-    def why_not_compiled(self) -> str | None:
-        return next(filter(None, (model.why_not_compiled for model in self.models)), None)
 
     @property
     def lone(self) -> Model | None:
@@ -59,12 +40,20 @@ class Models(Part):
         first = self.models[0]
         return None if len(self.models) > 1 else first.main if isinstance(first, WithSpread) else first
 
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        """What `auto` tried for the model, and then for its tails."""
+        first, lone = self.models[0], self.lone
+        return getattr(lone, "choices", ()) + (() if first is lone else getattr(first, "choices", ()))
+
     def predict(self, rows: Rows) -> Floats:
         if len(self.models) == 1:
             return self.models[0].predict(rows)[:, np.newaxis]
         return np.stack([model.predict(rows) for model in self.models], axis=1)
 
     def held_out(self, rows: Rows, members: Integers) -> Floats:
+        if len(self.models) == 1:
+            return self.models[0].predict(rows)
         outputs = np.empty((len(rows), self.outputs))
         for member, model in enumerate(self.models):
             if len(own := np.flatnonzero(members == member)):
@@ -156,6 +145,10 @@ class LeftOut(Part):
     @property
     def lone(self) -> None:
         return None
+
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        return ()
 
     def predict(self, rows: Rows) -> Floats:
         outputs = _mix(design_matrix(self.steps, rows), self.weights)

@@ -11,6 +11,7 @@ from ..arrays import Booleans, Floats, Integers
 from ..errors import Invalid
 from ..tables.schema import Feature, Rows
 from .cycles import calendar_of
+from .moments import counts_and_means, variances
 from .recipes import Task
 from .steps import Indicate, Lookup, Multiply, Rescale, Step
 from .widths import check_cells, product_count
@@ -132,10 +133,10 @@ def one_hot_and_impute(design: Design) -> Design:
     """
     indicators: list[tuple[int, float]] = []
     order: list[int] = []
+    counts, means = counts_and_means(design.values)
     for column, values in enumerate(design.values.T):
-        present = values[~np.isnan(values)]
-        levels = [] if design.is_number[column] else np.unique(present)[1:].tolist()
-        if 0 < len(present) < len(values):
+        levels = [] if design.is_number[column] else np.unique(values[~np.isnan(values)])[1:].tolist()
+        if 0 < counts[column] < len(values):
             levels.append(np.nan)
         if design.is_number[column]:
             order.append(column)
@@ -145,13 +146,14 @@ def one_hot_and_impute(design: Design) -> Design:
         columns, asked = map(np.array, zip(*indicators, strict=True))
         is_number = np.append(design.is_number, np.zeros(len(columns), bool))
         design = design.then(Indicate(inputs=design.width, columns=columns, levels=asked), is_number)
-    return design.keep(np.array(order, np.int64), fill=_means(design.values)[order])
+    # An indicator is never missing.
+    return design.keep(np.array(order, np.int64), fill=np.append(means, np.zeros(len(indicators)))[order])
 
 
 def standardize(design: Design, *, centre: bool = True) -> Design:
     """Columns of variance 1, and of mean 0 if `centre`. A constant column keeps its scale."""
-    means = _means(design.values)
-    spreads = np.sqrt(np.mean((design.values - means) ** 2, axis=0))
+    _, means = counts_and_means(design.values)
+    spreads = np.sqrt(variances(design.values, means))
     if not np.isfinite(spreads).all():
         raise Invalid(
             "values_too_large",
@@ -160,13 +162,6 @@ def standardize(design: Design, *, centre: bool = True) -> Design:
     scale = np.where(spreads > 0, spreads, 1)
     step = Rescale.of(design.width, np.arange(design.width), shift=means if centre else 0.0, scale=scale)
     return design.then(step, design.is_number)
-
-
-def _means(values: Floats) -> Floats:
-    """Of what each column has, or 0. Exact for a constant column, where rounding would pass for variance."""
-    least, most = np.fmin.reduce(values), np.fmax.reduce(values)
-    means: Floats = np.where(least < most, np.nanmean(values, axis=0), np.nan_to_num(least))
-    return means
 
 
 def add_products(design: Design, degree: int) -> Design:

@@ -11,6 +11,8 @@ from ..parts import Matrix, Part, Vector
 from .soundness import require_same_length
 
 _MICROSECONDS_PER_WEIGHT = 0.001
+_BLOCK_ROWS = 64
+_FEWEST_OUTPUTS_TO_BLOCK = 8
 
 
 class Linear(Part):
@@ -46,9 +48,28 @@ class Linear(Part):
 def _weigh(values: Floats, weights: Floats, intercepts: Floats) -> Floats:
     # BLAS would add in an order that depends on the size of the batch.
     margins = np.empty((len(values), len(weights)))
-    for row, output in np.ndindex(margins.shape):
-        total = 0.0
-        for column in range(weights.shape[1]):
-            total += values[row, column] * weights[output, column]
-        margins[row, output] = total + intercepts[output]
+    blocked = len(values) // _BLOCK_ROWS * _BLOCK_ROWS if len(weights) >= _FEWEST_OUTPUTS_TO_BLOCK else 0
+    for start in range(0, blocked, _BLOCK_ROWS):
+        _weigh_together(values[start : start + _BLOCK_ROWS], weights, intercepts, margins[start:])
+    for row in range(blocked, len(values)):
+        for output in range(len(weights)):
+            total = 0.0
+            for column in range(weights.shape[1]):
+                total += values[row, column] * weights[output, column]
+            margins[row, output] = total + intercepts[output]
     return margins
+
+
+@kernel
+def _weigh_together(values: Floats, weights: Floats, intercepts: Floats, margins: Floats) -> None:
+    """The same sums in the same order, but side by side, so that no addition waits for the last."""
+    columns, totals = values.T.copy(), np.empty(len(values))
+    for output in range(len(weights)):
+        for row in range(len(totals)):
+            totals[row] = 0
+        for column in range(len(columns)):
+            weight = weights[output, column]
+            for row in range(len(totals)):
+                totals[row] += columns[column, row] * weight
+        for row in range(len(totals)):
+            margins[row, output] = totals[row] + intercepts[output]

@@ -124,7 +124,7 @@ class _Layout:
         distinct = np.flatnonzero(np.bincount(keys)).tolist()
         numbers = np.empty(max(distinct, default=0) + 1, np.int64)
         numbers[distinct] = [self.readings.setdefault(key, len(self.readings)) for key in distinct]
-        return numbers.take(keys)
+        return np.asarray(numbers[keys])
 
     def _leaf_rows_of(self, fields: Fields, leaves: Integers) -> Integers:
         starts, ends = (fields(f"leaf_vector_{end}")[leaves].astype(np.int64) for end in ("begin", "end"))

@@ -11,6 +11,7 @@ from .committees import LeftOut
 from .leaf_masks import sums_by_masks
 from .linear import Linear
 from .links import LINKS
+from .moments import counts_and_means, variances
 from .nearness import Nearness
 from .steps import Bend, Calendar, Indicate, Lookup, Multiply, Rescale
 from .trees import NODE, Trees
@@ -62,6 +63,7 @@ def warm_kernels() -> None:
         refitted=none,
         refits=None,
     ).predict(Rows(row, {}))
+    variances(row, counts_and_means(row)[1])
     uniform_draws(row, 0)
     warp = Warp.of(number, "none")
     warp.inverse(warp.apply(number))

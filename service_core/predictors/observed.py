@@ -43,7 +43,7 @@ class Verdicts(NamedTuple):
     def fill(self, places: Integers, part: "Verdicts") -> None:
         self.covered[places], self.sizes[places], self.misses[places] = part
 
-    def take(self, chosen: Booleans) -> "Verdicts":
+    def take(self, chosen: Integers) -> "Verdicts":
         return Verdicts(self.covered[chosen], self.sizes[chosen], self.misses[chosen])
 
 

@@ -8,16 +8,25 @@ from ..arrays import Floats
 from .selection.linear_fit import RANK_TOLERANCE
 
 
+def triangle_of(design: Floats, targets: Floats) -> Floats:
+    """A few rows, each with its target last, that have the same sums of squares and products as these."""
+    return np.asarray(np.linalg.qr(np.column_stack([design, targets]), mode="r"))
+
+
 def prediction_intervals(
-    design: Floats, targets: Floats, new: Floats, confidences: Sequence[float]
+    triangles: Floats, count: int, new: Floats, confidences: Sequence[float]
 ) -> list[tuple[Floats, Floats]]:
-    """For each confidence, the ends at the `new` rows. Unbounded when no degree of freedom is left."""
+    """For each confidence, the ends at the `new` rows. Unbounded when no degree of freedom is left.
+
+    `triangles`, one above another, stand for `count` training rows.
+    """
     from scipy.special import stdtrit
 
+    design, targets = triangles[:, :-1], triangles[:, -1]
     basis, singular, directions = np.linalg.svd(design, full_matrices=False)
     real = singular > singular[0] * RANK_TOLERANCE
     basis, coordinates = basis[:, real], new @ directions[real].T / singular[real]
-    fitted, freedom = basis.T @ targets, len(targets) - int(real.sum())
+    fitted, freedom = basis.T @ targets, count - int(real.sum())
     centres = coordinates @ fitted
     if freedom == 0:
         return [(centres - np.inf, centres + np.inf)] * len(confidences)

@@ -173,3 +173,11 @@ def test_a_node_that_loops_or_points_outside_is_refused(node, field, index):
     nodes[field][node] = index
     with pytest.raises(Invalid, match="a node's index is out of range"):
         stored_and_loaded(model.model_copy(update={"head": model.head.model_copy(update={"nodes": nodes})}))
+
+
+def test_many_margins_are_the_same_in_a_batch_as_alone():
+    generator = np.random.default_rng(0)
+    head = linear.Linear(weights=generator.normal(size=(20, 7)), intercepts=generator.normal(size=20))
+    values = generator.normal(size=(150, 7))
+    assert_array_equal(head.apply(values), np.vstack([head.apply(row) for row in np.split(values, 150)]))
+    assert_allclose(head.apply(values), values @ head.weights.T + head.intercepts, atol=1e-14)

@@ -8,9 +8,10 @@ from ...arrays import Floats, Integers
 from ...histograms import Histogram
 from ...predictors.answers import Question
 from ...predictors.calibration import Calibration
-from ...predictors.intervals import Intervals
+from ...predictors.intervals import Intervals, Limits
 from ...predictors.observed import Observed, Verdicts
 from ...predictors.report import JudgedInterval, JudgedSet
+from ...predictors.sets import Sets
 
 _MOST_EXAMPLES = 200
 _MOST_LABELS = 10
@@ -21,9 +22,8 @@ def drawn_for_examples(count: int, seed: int) -> Integers:
 
 
 def judged_rows(
-    calibration: Calibration, observed: Observed, targets: Floats | Integers, confidence: float
+    rule: Intervals | Sets, observed: Observed, limits: Limits, targets: Floats | Integers
 ) -> list[JudgedInterval | JudgedSet]:
-    rule, limits = calibration.rule, calibration.cut(confidence).limits
     results = rule.results(observed, limits, Question())
     if isinstance(rule, Intervals):
         return [

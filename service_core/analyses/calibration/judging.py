@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats, Integers
+from ...arrays import Floats
 from ...errors import concerning, quoted
 from ...predictors.answers import USUAL_CONFIDENCES
 from ...predictors.calibration import Calibration
 from ...predictors.intervals import Intervals
-from ...predictors.observed import Observed, Verdicts
+from ...predictors.observed import Verdicts
 from ...predictors.predictor import Predictor
 from ...predictors.report import JudgedInterval, JudgedSet, Level, Performance, Report, Slice, Span
 from ...shapes import Notice
@@ -22,25 +22,19 @@ from .request import CalibrationRequest
 from .slices import Slicing, slicings
 from .split import Split
 from .textbook import textbook_verdicts
+from .trials import Scored, Trial, in_turn, on_test, random_parts
 
-_PARTS = 10
 _ALARM = 0.01
 _MOST_WARNINGS = 4
 
-Trial = tuple[Calibration, Observed, Integers]
-"""Some rows, by their places among those judged, with a calibration that they had no part in."""
 
-
-def judge(
-    predictor: Predictor, split: Split, scored: Sample, observed: Observed
-) -> tuple[Report, list[Notice]]:
-    """`scored` are the calibration rows, and `observed` what their own members gave for them."""
+def judge(predictor: Predictor, split: Split, scored: Scored) -> tuple[Report, list[Notice]]:
     request, calibration = split.request, predictor.calibration
-    sample, field = (split.test, "test_dataset") if split.test else (scored, request.calibration_field)
+    sample, field = (split.test, "test_dataset") if split.test else (scored.sample, request.calibration_field)
     confidences = sorted({*USUAL_CONFIDENCES, request.confidence})
-    parts = _parts(len(sample), request.seed)
+    parts = random_parts(len(sample), request.seed)
     with concerning(field):
-        trials = _on_test(predictor, sample) if split.test else _in_turn(calibration, observed, sample, parts)
+        trials = on_test(predictor, sample) if split.test else in_turn(calibration, scored, parts)
         summary, verdicts, examples = _verdicts(trials, sample, confidences, request)
     rule = calibration.rule
     textbook = (
@@ -74,39 +68,22 @@ def judge(
     return report, predictor.shortfalls() + drift + warnings
 
 
-def _parts(count: int, seed: int) -> list[Integers]:
-    return np.array_split(np.random.default_rng([seed, 4]).permutation(count), min(count, _PARTS))
-
-
-def _on_test(predictor: Predictor, test: Sample) -> Iterator[Trial]:
-    start = 0
-    for observed in predictor.observe(test.rows):
-        yield predictor.calibration, observed, np.arange(start, start := start + len(observed))
-
-
-def _in_turn(
-    calibration: Calibration, observed: Observed, scored: Sample, parts: list[Integers]
-) -> Iterator[Trial]:
-    """A method with many members is judged as split conformal on its held-out scores, which it is near."""
-    scheme = calibration.model_copy(update={"method": "split"})
-    for part in parts:
-        others = np.delete(np.arange(len(scored)), part) if len(parts) > 1 else part
-        yield scheme.calibrate(observed.take(others), scored.targets[others]), observed.take(part), part
-
-
 def _verdicts(
     trials: Iterator[Trial], sample: Sample, confidences: Sequence[float], request: CalibrationRequest
 ) -> tuple[Floats, dict[float, Verdicts], list[JudgedInterval | JudgedSet]]:
     summary, examples, drawn = np.empty(len(sample)), [], drawn_for_examples(len(sample), request.seed)
     verdicts = {each: Verdicts.empty(len(sample)) for each in confidences}
-    for calibration, observed, places in trials:
-        summary[places] = calibration.rule.summary(observed.outputs)
-        for confidence, whole in verdicts.items():
-            limits = calibration.cut(confidence).limits
-            whole.fill(places, calibration.rule.judge(observed, limits, sample.targets[places]))
-        if (shown := np.flatnonzero(np.isin(places, drawn))).size:
-            targets = sample.targets[places[shown]]
-            examples += judged_rows(calibration, observed.take(shown), targets, request.confidence)
+    is_drawn = np.isin(np.arange(len(sample)), drawn)
+    for calibration, blocks in trials:
+        rule, limits = calibration.rule, {each: calibration.cut(each).limits for each in confidences}
+        for observed, places in blocks:
+            summary[places], targets = rule.summary(observed.outputs), sample.targets[places]
+            for confidence, whole in verdicts.items():
+                whole.fill(places, rule.judge(observed, limits[confidence], targets))
+            if (shown := np.flatnonzero(is_drawn[places])).size:
+                examples += judged_rows(
+                    rule, observed.take(shown), limits[request.confidence], targets[shown]
+                )
     return summary, verdicts, examples
 
 
@@ -141,7 +118,7 @@ def _slices(
     cuts: list[Slicing], verdicts: Verdicts, confidence: float, luck: int | None
 ) -> tuple[list[Slice], list[Notice]]:
     """`luck` is the number of scores, if the judged rows do not share the threshold's good or bad luck."""
-    found = [(cut, code, verdicts.take(cut.codes == code)) for cut in cuts for code in cut.names]
+    found = [(cut, code, verdicts.take(own)) for cut in cuts for code, own in cut.places()]
     covered, rows = np.array([(own.covered.sum(), len(own.covered)) for _, _, own in found]).T
     counts = None
     if luck:

@@ -10,6 +10,7 @@ from ...models.committees import Member
 from ...models.given import check_outputs
 from ...models.kinds import Model
 from ...models.model import FittedModel
+from ...models.out_of_fold import out_of_fold
 from ...models.recipes import Recipe
 from ...models.spread import WithSpread, beside
 from ...predictors.groups import PREDICTION
@@ -90,22 +91,15 @@ class Fitter:
         return self.source.model(self._order, sample.first(len(self.split.roles.model)))
 
     def _unseen_predictions(self, model: WithSpread, training: Sample) -> Floats:
-        """For each row, by a model that has not seen it: on rows that it has, it errs too little."""
         rows = training.rows.first(model.inputs)
         if not self.source.learns:
             predictions = model.predict(rows)
         else:
-            predictions = np.empty((len(rows), 1))
-            units = self.split.units(training)
-            folds = (
-                np.random.default_rng(self.split.request.seed).permutation(units.max() + 1)[units]
-                % _INNER_FOLDS
+            units, generator = self.split.units(training), np.random.default_rng(self.split.request.seed)
+            folds = generator.permutation(units.max() + 1)[units] % _INNER_FOLDS
+            predictions = out_of_fold(
+                rows, folds, 1, lambda others: self._main(training.take(others)).predict
             )
-            for fold in np.unique(folds):
-                held, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-                # A lone group has no others to be predicted from.
-                unaware = self._main(training.take(others)) if len(others) else model
-                predictions[held] = unaware.predict(rows.take(held))
         check_outputs(predictions, training.positions)
         return predictions
 

@@ -14,6 +14,7 @@ from ..holding_out import ranks_of
 from ..samples import Sample
 from .request import Folds
 from .split import Split
+from .trials import in_strata
 
 _USUAL_REPLICATES = 50
 _MOST_SHARES = 50_000_000
@@ -45,7 +46,7 @@ def _by_folds(split: Split, scheme: Scheme) -> Rotation:
     strata = targets if scheme.per_class else scheme.observe(rows, np.empty((len(rows), 0, 0))).strata
     luck = np.random.default_rng([split.request.seed, 1]).random(len(own))
     fold_of = np.empty(len(own), np.int64)
-    fold_of[own[np.lexsort(np.broadcast_arrays(luck, strata))]] = np.arange(len(own)) % folds.k
+    fold_of[own[in_strata(luck, np.broadcast_to(strata, len(own)))]] = np.arange(len(own)) % folds.k
     return _leaving_out(split, fold_of[units])
 
 

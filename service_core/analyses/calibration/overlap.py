@@ -30,21 +30,24 @@ def kept_apart(split: "Split") -> "Split":
         split = _calibration_apart(split)
     if split.test:
         split = _test_apart(split, split.test)
-    if split.fitted_here and not split.roles.split_by:
-        training = split.training.fingerprints()
-        shared = (
-            _share(training.is_duplicated())
-            if split.request.uses_every_row
-            else _share(_among(split.calibration.fingerprints(), training))
-        )
-        if shared > _WORTH_A_WARNING:
-            return _warned(
-                split,
-                f"{shared:.0%} of the calibration rows have an exact twin among the training rows. The "
-                "guarantee holds if new rows repeat old ones as often. If not, remove the twins, or name "
-                "what they share in split_by",
-            )
     return split
+
+
+def about_twins(split: "Split") -> list[Notice]:
+    if not split.fitted_here or split.roles.split_by:
+        return []
+    training = split.training.fingerprints()
+    shared = _share(
+        training.is_duplicated()
+        if split.request.uses_every_row
+        else _among(split.calibration.fingerprints(), training)
+    )
+    message = (
+        f"{shared:.0%} of the calibration rows have an exact twin among the training rows. The guarantee "
+        "holds if new rows repeat old ones as often. If not, remove the twins, or name what they share in "
+        "split_by"
+    )
+    return [Notice(code="duplicate_rows", message=message)] if shared > _WORTH_A_WARNING else []
 
 
 def _calibration_apart(split: "Split") -> "Split":

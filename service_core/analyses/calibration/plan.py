@@ -39,11 +39,13 @@ from .doubts import about_new_classes, about_order, about_own_model
 from .judging import judge
 from .members import Fitter
 from .methods import ROTATIONS, Rotation
+from .overlap import about_twins
 from .request import CalibrationRequest
 from .schemes import scheme_of
-from .searching import FromSearch, choices_of
+from .searching import FromSearch
 from .selecting import Chosen, FromCandidates
 from .split import Frames, Split, split_rows
+from .trials import Scored
 
 _MOST_SHARDS = 20
 _FITS_IN_A_SEARCH = 50
@@ -107,20 +109,24 @@ class Work:
         # The scores come from the compiled models, the same ones that will serve.
         outputs = committee.held_out(sample.rows.first(committee.inputs), members)[:, np.newaxis]
         scheme.rule.check(outputs, sample.positions, compiled=committee.why_not_compiled is None)
-        doubts = about_order(split) + (
-            about_new_classes(split)
-            if split.fitted_here
-            else about_own_model(split, scheme.rule, sample, outputs)
+        doubts = (
+            about_twins(split)
+            + about_order(split)
+            + (
+                about_new_classes(split)
+                if split.fitted_here
+                else about_own_model(split, scheme.rule, sample, outputs)
+            )
         )
-        observed = scheme.observe(sample.rows, outputs)
+        scored = Scored.of(scheme, sample, outputs)
         parts = {
             "target": split.roles.target,
             "features": split.features,
             "committee": committee,
             "origin": origin,
         }
-        predictor = Predictor(**parts, calibration=scheme.calibrate(observed, sample.targets, members))
-        report, findings = judge(predictor, split, sample, observed)
+        predictor = Predictor(**parts, calibration=scheme.with_scores(scored.scores, scored.strata, members))
+        report, findings = judge(predictor, split, scored)
         warnings = split.warnings + doubts + findings
         report = report.model_copy(update={"warnings": tuple(warnings)})
         return Predictor(**parts, calibration=predictor.calibration, report=report), warnings
@@ -154,11 +160,7 @@ class CalibrationPlan(Plan):
             result={
                 "report": predictor.report and predictor.report.as_json(),
                 **({"selection": work.source.selection.as_json()} if isinstance(work.source, Chosen) else {}),
-                **(
-                    {"search": choices}
-                    if (choices := [each.as_json() for each in choices_of(committee)])
-                    else {}
-                ),
+                **({"search": [each.as_json() for each in committee.choices]} if committee.choices else {}),
                 "seed": request.seed,
                 "warnings": [warning.model_dump() for warning in warnings],
             },

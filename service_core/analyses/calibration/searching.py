@@ -8,10 +8,7 @@ import polars as pl
 
 from ...arrays import Floats, Integers
 from ...models.blend import Blend
-from ...models.committees import Committee, Models
 from ...models.kinds import Model
-from ...models.spread import WithSpread
-from ...models.tried import Choice
 from ...tables.schema import Feature, find_column
 from ..holding_out import ranks_of
 from ..samples import Sample
@@ -76,10 +73,3 @@ def lesson_of(
     if request.split_by:
         order = np.random.default_rng([request.seed, 6]).permutation(order.max() + 1)[order]
     return Lesson(features, shuffled.rows, shuffled.targets, order, class_count, request.seed)
-
-
-def choices_of(committee: Committee) -> list[Choice]:
-    """What `auto` tried, if it had a part in these models."""
-    parts = (committee.lone, committee.models[0]) if isinstance(committee, Models) else ()
-    owners = {type(part): part for part in parts if isinstance(part, Blend | WithSpread)}
-    return [choice for owner in owners.values() for choice in owner.choices]

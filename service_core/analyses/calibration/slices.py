@@ -34,6 +34,14 @@ class Slicing:
     counts: Integers | None = None
     """By slice, how many scores stand behind its threshold, if it has one of its own."""
 
+    def places(self) -> Iterator[tuple[int, Integers]]:
+        """Each named slice's code, and its rows."""
+        # NumPy sorts short integers by counting. Groups and classes are limited to fewer than they hold.
+        order = self.codes.astype(np.int16).argsort(kind="stable")
+        starts, ends = (self.codes[order].searchsorted(list(self.names), side) for side in ("left", "right"))
+        for code, start, end in zip(self.names, starts, ends, strict=True):
+            yield code, order[start:end]
+
 
 def slicings(
     split: Split, calibration: Calibration, sample: Sample, field: str, summary: Floats

@@ -58,7 +58,8 @@ class Split:
         """A number from 0 for each row, shared by the rows that belong together."""
         if self.roles.split_by is None:
             # The copies of a row in a resample belong together too.
-            return np.unique_inverse(sample.positions).inverse_indices
+            numbers: Integers = np.cumsum(np.bincount(sample.positions) > 0) - 1
+            return numbers[sample.positions]
         return holding_out.ranks_of(self.column(self.roles.split_by, field), sample.positions, "split_by")
 
 
@@ -80,7 +81,9 @@ def split_rows(request: CalibrationRequest, source: Source, frames: Frames) -> S
 
     generator = np.random.default_rng(request.seed)
     trains, held_out = _hold_out(request, source, roles, table, usable["dataset"], generator)
-    features = _features(source, roles, table[trains] if source.learns else table, frames)
+    features = _features(
+        source, roles, table[trains] if source.learns and len(trains) < table.height else table, frames
+    )
     samples = {}
     for field, frame in frames.items():
         with concerning(field):

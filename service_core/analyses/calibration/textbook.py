@@ -6,10 +6,11 @@ import numpy as np
 
 from ...arrays import Integers
 from ...models.committees import design_matrix
+from ...models.path_fits import design_of
 from ...models.recipes import Recipe
 from ...predictors.intervals import Intervals, interval_verdicts
 from ...predictors.observed import Verdicts
-from ...stats.normal_theory import prediction_intervals
+from ...stats.normal_theory import prediction_intervals, triangle_of
 from ..samples import Sample
 from .split import Split
 
@@ -18,22 +19,29 @@ def textbook_verdicts(
     split: Split, rule: Intervals, judged: Sample, parts: list[Integers], confidences: Sequence[float]
 ) -> dict[float, Verdicts] | None:
     """None for any model but plain least squares. If the `judged` rows trained too, each part is left out."""
-    from ...models.fitting import fit_model
-
     recipe, width = split.request.model, len(split.roles.model)
     if not isinstance(recipe, Recipe) or (recipe.estimator, recipe.params) != ("linear", {}):
         return None
     training, targets = split.training.first(width), rule.transformed(split.training.targets)
-    steps = fit_model(recipe, split.features[:width], training.rows, targets, class_count=None, seed=0).steps
-    known, new = design_matrix(steps, training.rows), design_matrix(steps, judged.rows.first(width))
-    in_turn = split.request.uses_every_row and not split.test
-    units, verdicts = split.units(training), {each: Verdicts.empty(len(judged)) for each in confidences}
-    for part in parts if in_turn else [np.arange(len(judged))]:
-        left_out = units[np.isin(training.positions, judged.positions[part])] if in_turn else units[:0]
-        kept = ~np.isin(units, left_out)
-        ends = prediction_intervals(known[kept], targets[kept], new[part], confidences)
+    steps = design_of(recipe, split.features[:width], training.rows, targets).steps
+    units = split.units(training)
+    part_of = np.full(len(training), -1)
+    if split.request.uses_every_row and not split.test:
+        for number, part in enumerate(parts):
+            part_of[units[training.positions.searchsorted(judged.positions[part])]] = number
+    else:
+        parts = [np.arange(len(judged))]
+    owners, triangles = part_of[units], {}
+    for number in np.unique(owners).tolist():
+        own = np.flatnonzero(owners == number)
+        triangles[number] = triangle_of(design_matrix(steps, training.rows.take(own)), targets[own])
+    verdicts = {each: Verdicts.empty(len(judged)) for each in confidences}
+    for number, part in enumerate(parts):
+        others = np.vstack([triangle for owner, triangle in triangles.items() if owner != number])
+        new = judged.take(part).first(width)
+        ends = prediction_intervals(
+            others, int((owners != number).sum()), design_matrix(steps, new.rows), confidences
+        )
         for whole, (lower, upper) in zip(verdicts.values(), ends, strict=True):
-            whole.fill(
-                part, interval_verdicts(rule.restored(lower), rule.restored(upper), judged.targets[part])
-            )
+            whole.fill(part, interval_verdicts(rule.restored(lower), rule.restored(upper), new.targets))
     return verdicts
