@@ -104,3 +104,16 @@ def test_a_smaller_budget_buys_fewer_rows_rounds_and_columns():
     few, many = (each.models()["boosting"].recipe for each in (small, large))
     assert few.params["max_iter"] < many.params["max_iter"]
     assert ([step.k for step in few.steps], list(many.steps)) == ([200], [])
+
+
+def test_wide_categories_buy_smaller_samples_and_a_few_change_nothing():
+    plain, few, many = (Effort(60, 300_000, 35, 1, indicators).models() for indicators in (0, 100, 3_000))
+    assert few == plain
+    assert 2 * many["linear"].most_rows < plain["linear"].most_rows
+    assert 1.5 * many["kernel"].most_rows < plain["kernel"].most_rows
+    assert "linear" not in Effort(10, 300_000, 1_000, 1, 98_000).models()
+
+
+def test_a_thousand_classes_are_learned_from_several_rows_of_each():
+    (learner,) = Effort(10, 300_000, 10, 1_000).models().values()
+    assert 5_000 < learner.most_rows < 50_000

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from ..recipes import EstimatorName, Recipe, SelectKBest
-from .learners import FromCatalog, Learner, Lesson, Smoother
+from ..widths import MOST_ONE_HOT_LEVELS
+from .learners import MOST_ENCODED_COLUMNS, MOST_KERNEL_COLUMNS, FromCatalog, Learner, Lesson, Smoother
 
 FOLDS, QUICK_FOLDS = 5, 3
 _FEWEST_ROWS = 40
@@ -14,6 +15,12 @@ _FEWEST_ROUNDS = 20
 _MOST_NEWTON_CLASSES = 30
 _MOST_ANSWERS = 5_000_000
 _MOST_LEAF_CELLS = 5_000_000
+_MOST_KERNEL_CELLS = 20_000_000
+_MOST_LINEAR_CELLS = 50_000_000
+_FEWEST_SAMPLED = 500
+_FEWEST_ROWS_PER_CLASS = 3
+_USUAL_INDICATORS = 500
+_PER_ENCODED_CELL = 0.02
 
 
 @dataclass(frozen=True)
@@ -24,16 +31,21 @@ class Effort:
     table_rows: int
     columns: int
     outputs: int
+    indicators: int = 0
+    """The columns that categories add for a linear or kernel model."""
 
     @classmethod
     def of(cls, lesson: Lesson, seconds: float) -> "Effort":
-        return cls(seconds, len(lesson), len(lesson.features), lesson.class_count or 1)
+        indicators = sum(max(min(len(each.levels), MOST_ONE_HOT_LEVELS) - 2, 0) for each in lesson.features)
+        # The costs allow for a usual table's categories. Many wide ones make each fit up to twice as slow.
+        seconds /= 1 + min(max(indicators - _USUAL_INDICATORS, 0) / MOST_ENCODED_COLUMNS, 1)
+        return cls(seconds, len(lesson), len(lesson.features), lesson.class_count or 1, indicators)
 
     @property
     def rows(self) -> int:
         """How many the search uses. The winners may then be fitted to more."""
         affordable = self.seconds * 1e6 / (1_500 + 50 * self.columns + 50 * self.outputs)
-        return min(self.table_rows, max(int(min(affordable, _MOST_ANSWERS / self.outputs)), 500))
+        return min(self.table_rows, max(int(min(affordable, _MOST_ANSWERS / self.outputs)), _FEWEST_SAMPLED))
 
     def scout(self) -> Learner:
         """Quick enough to try each transform with."""
@@ -41,14 +53,16 @@ class Effort:
 
     def models(self) -> dict[str, Learner]:
         rows, for_classes = self.rows, self.outputs > 1
-        # Each category may become a hundred columns.
-        linear = self._logistic() if for_classes else _recipe("ridge", alpha=self.columns**0.5)
-        learners: dict[str, Learner] = {
-            "linear": FromCatalog(linear, max(rows // max(self.outputs // 8, 1), 500))
-        }
+        # Too few rows to show every class are worth nothing, so the cheapest model gets all the time.
+        if rows < min(_FEWEST_ROWS_PER_CLASS * self.outputs, self.table_rows):
+            return {"linear": self._linear(0.9)}
+        learners = {"linear": self._linear(0.25)}
         if rows < _FEWEST_ROWS:
             return learners
-        learners["kernel"] = Smoother(self._centres(0.2, 1_000))
+        # With hundreds of wide categories, even its smallest sample is past the budget.
+        if FOLDS * min(rows, _FEWEST_SAMPLED) * self._per_linear_row(rows) > self.seconds * 1e6:
+            del learners["linear"]
+        learners["kernel"] = self._kernel(0.2, 1_000)
         leaves, rounds = min(max(round(rows**0.5 / 2.5), 6), 48), min(round(6 * rows**0.5), 500)
         if self._rounds(0.4, leaves) >= _FEWEST_ROUNDS or not for_classes:
             pace = rows**0.33 / (2 if for_classes else 1)
@@ -65,7 +79,7 @@ class Effort:
         leaf = max(round(self.rows**0.33), 8)
         return {
             "extra_trees": self._forest(0.04, 40, leaf, 0.5),
-            "kernel": Smoother(self._centres(0.06, 300)),
+            "kernel": self._kernel(0.06, 300),
         }
 
     def quantile(self, level: float) -> Learner:
@@ -73,11 +87,26 @@ class Effort:
         leaf, leaves = round(self.rows**0.5), max(round(self.rows**0.25 / 1.5), 4)
         return self._boosting(0.04, leaves, 80, 5, min_samples_leaf=leaf, loss="quantile", quantile=level)
 
-    def _logistic(self) -> Recipe:
-        if self.outputs <= _MOST_NEWTON_CLASSES:
-            return _recipe("logistic", C=0.3)
-        # A step of Newton's method visits every pair of classes.
-        return _recipe("logistic", C=0.3, solver="lbfgs", tol=1e-4, max_iter=100)
+    def _linear(self, share: float) -> Learner:
+        if self.outputs == 1:
+            recipe, wanted = _recipe("ridge", alpha=self.columns**0.5), self.rows
+        elif self.outputs <= _MOST_NEWTON_CLASSES:
+            recipe, wanted = _recipe("logistic", C=0.3), self.rows // max(self.outputs // 8, 1)
+        else:
+            # A step of Newton's method visits every pair of classes. Each class needs rows of its own.
+            recipe = _recipe("logistic", C=0.3, solver="lbfgs", tol=1e-4, max_iter=100)
+            wanted = self.table_rows
+        visits = share * self.seconds * 1e6 / self._per_linear_row(wanted)
+        # The folds together visit each of the search's rows one time fewer than there are folds.
+        affordable = max(visits - (FOLDS - 1) * self.rows, visits / FOLDS)
+        most = min(wanted, affordable, _MOST_LINEAR_CELLS / max(self.columns + self.indicators, self.outputs))
+        return FromCatalog(recipe, max(int(most), _FEWEST_SAMPLED))
+
+    def _per_linear_row(self, rows: int) -> float:
+        width = self.columns + self.indicators
+        if self.outputs == 1:
+            return width * (_PER_ENCODED_CELL + 4e-5 * min(width, rows))
+        return width * (0.05 + 0.003 * self.outputs) + 0.5 * self.outputs
 
     def _rounds(self, share: float, leaves: int) -> float:
         trees = self.outputs if self.outputs > 2 else 1
@@ -113,9 +142,17 @@ class Effort:
         recipe = _recipe("extra_trees", n_estimators=trees, min_samples_leaf=leaf, max_features=features)
         return FromCatalog(recipe, self.rows)
 
-    def _centres(self, share: float, most: int) -> int:
-        affordable = math.sqrt(share * self.seconds * 1e6 / ((FOLDS + 1) * self.rows * 2.5e-4))
-        return max(min(int(affordable), most), 50)
+    def _kernel(self, share: float, most_centres: int) -> Learner:
+        """Its rows cost for each pair of centres, and for each centre with each column and class."""
+        encoded = min(self.columns + self.indicators, max(MOST_ENCODED_COLUMNS, self.columns))
+        per_pair, per_centre = 2.5e-4, 2e-4 * min(encoded, MOST_KERNEL_COLUMNS) + 2e-3 * self.outputs
+        each = share * self.seconds * 1e6 / ((FOLDS + 1) * self.rows)
+        centres = max(int(min(math.sqrt(each / per_pair), each / per_centre, most_centres)), 50)
+        per_row = centres * (centres * per_pair + per_centre) + encoded * _PER_ENCODED_CELL + self.outputs / 5
+        most = min(
+            share * self.seconds * 1e6 / per_row, _MOST_KERNEL_CELLS / max(centres, encoded, self.outputs)
+        )
+        return Smoother(centres, max(int(most), min(self.rows, _MOST_KERNEL_CELLS // centres)))
 
 
 def _recipe(estimator: EstimatorName, **params: JsonValue) -> Recipe:

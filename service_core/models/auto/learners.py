@@ -17,14 +17,16 @@ from ..encoding import Design, Targets
 from ..fitting import constant_model, fit_briefly, fit_model, quietly
 from ..model import CompiledModel, FittedModel
 from ..nearness import Nearness
+from ..out_of_fold import out_of_fold
 from ..recipes import Recipe, Task
 from ..steps import Bend
+from ..widths import MOST_ONE_HOT_LEVELS
+
+MOST_ENCODED_COLUMNS, MOST_KERNEL_COLUMNS = 2_000, 400
+"""About how many columns a `Smoother` gives to categories, and how many of all it keeps."""
 
 _CORNERS = 17
-_MOST_LEVELS = 100
-_MOST_COLUMNS = 400
 _MOST_WAVES = 3
-_MOST_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,9 @@ class Lesson:
         """[rows, outputs], each by a model that has not seen it."""
         units = np.unique_inverse(self.order).inverse_indices
         folds = units * k // (units.max() + 1)
-        answers = np.empty((len(self), self.class_count or 1))
-        for fold in np.unique(folds):
-            held, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            # A lone group has no others to be predicted from.
-            answers[held] = learner.briefly(self.take(others) if len(others) else self)(self.rows.take(held))
-        return answers
+        return out_of_fold(
+            self.rows, folds, self.class_count or 1, lambda others: learner.briefly(self.take(others))
+        )
 
     def answers(self, learners: Mapping[str, "Learner"], k: int) -> dict[str, Floats]:
         """`held_out`, of those learners that can take these rows."""
@@ -103,9 +102,10 @@ class Smoother:
     """Kernel ridge regression. For classes, of each one's indicator."""
 
     centres: int
+    most_rows: int | None = None
 
     def model(self, lesson: Lesson) -> FittedModel:
-        lesson = lesson.take(slice(_MOST_CELLS // self.centres))
+        lesson = lesson.take(slice(self.most_rows))
         count, targets = lesson.class_count, lesson.targets
         with quietly():
             design = _evenly_spread(lesson)
@@ -131,11 +131,11 @@ class Smoother:
 def _evenly_spread(lesson: Lesson) -> Design:
     """Centred columns. A number is put halfway between its rank and its own value, which tames outliers."""
     design = Design.of(lesson.features, lesson.rows)
-    levels = max(min(_MOST_LEVELS, 5 * _MOST_COLUMNS // design.width), 2)
+    levels = max(min(MOST_ONE_HOT_LEVELS, MOST_ENCODED_COLUMNS // design.width), 2)
     design = encoding.recode_levels(design, lesson.features, most=levels)
     design = encoding.one_hot_and_impute(encoding.add_calendar(design, lesson.features, _MOST_WAVES))
     task: Task = "classification" if lesson.class_count else "regression"
-    design = encoding.keep_best(design, _MOST_COLUMNS, lesson.targets, task)
+    design = encoding.keep_best(design, MOST_KERNEL_COLUMNS, lesson.targets, task)
     corners, heights = np.empty((2, design.width, _CORNERS))
     for at, column in enumerate(np.sort(design.values.T)):
         corners[at] = heights[at] = column[np.linspace(0, len(column) - 1, _CORNERS).astype(int)]
