@@ -1,9 +1,9 @@
 """One question about a table of any length, answered a piece at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -66,9 +66,16 @@ def check_kept(kept: Iterable[str], results: Iterable[str]) -> None:
 
 
 def _column(name: str, cells: NDArray[Any] | list[Any]) -> pl.Series:
-    if isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype != object:
+    """Nested cells are flattened first, because Polars would build a Series for each."""
+    if isinstance(cells, np.ndarray):
         return finite_or_null(pl.Series(name, cells))
-    # By way of JSON, because Polars builds a Series for each cell of a list of lists.
-    text = msgspec.json.encode(cells if isinstance(cells, list) else cells.tolist(), enc_hook=vars).decode()
-    column: pl.Series = pl.Series([text]).str.json_decode(infer_schema_length=None)[0]
-    return column.alias(name)
+    if cells and isinstance(cells[0], list):
+        members = pl.lit(pl.Series(list(chain.from_iterable(cells)), strict=False)).implode()
+        sizes = pl.lit(pl.Series(list(map(len, cells))))
+        return pl.select(members.list.slice(sizes.cum_sum() - sizes, sizes)).to_series().alias(name)
+    if cells and isinstance(cells[0], dict):
+        values = np.fromiter(chain.from_iterable(map(dict.values, cells)), float).reshape(len(cells), -1)
+        values[np.isinf(values)] = np.nan
+        fields = (pl.Series(*field, nan_to_null=True) for field in zip(cells[0], values.T, strict=True))
+        return pl.DataFrame(fields).to_struct(name)
+    return pl.Series(name, cells, strict=False)

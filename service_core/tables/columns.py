@@ -97,10 +97,12 @@ def _canonical(column: pl.Series, kind: ColumnType | None) -> pl.Series:
     """Formats differ on 12 and 12.0, and on an empty column's type; tables do not."""
     if not column.count():
         return column.cast(_EMPTY_TYPES[kind or "number"])
-    if column.dtype == pl.Float64 and _are_whole(column.head(100)) and _are_whole(column):
+    if column.dtype == pl.Float64 and _are_whole(column):
         return column.cast(pl.Int64)
     return column
 
 
 def _are_whole(floats: pl.Series) -> bool:
+    if not all(cell is None or cell.is_integer() for cell in floats.head(100).to_list()):
+        return False
     return ((floats == floats.floor()) & (floats.abs() <= _EXACT_WHOLE)).all()

@@ -14,12 +14,14 @@ from .dates import parse_dates, proved_order, serial_dates
 from .frames import frame_rows, own_names
 from .grid import Grid, column_names, tidy_names
 from .limits import check_size
-from .numbers import DecimalHabit, common_unit, proved_mark, shows_mark
+from .numbers import DecimalHabit, common_unit, plain_number_type, proved_mark, shows_mark
 from .options import DateOrder, DecimalMark, ReadOptions
 from .pieces import Pieces
 from .reading import noticing_damage
 from .schema import Feature, Rows, find_column
 from .spellings import Spellings
+
+_FEW_CELLS = 20
 
 
 @dataclass(frozen=True)
@@ -113,9 +115,16 @@ class _Reader:
         """Most columns need no closer look."""
         if self._features[column.name].type != "number":
             return None
-        points = (self._options.decimal or self._proved.get(column.name)) == "point"
-        numbers = column.cast(pl.Float64 if points else pl.Int64, strict=False)
-        return numbers if numbers.null_count() == column.null_count() else None
+        name, proves = column.name, False
+        if not (mark := self._options.decimal or self._proved.get(name)):
+            proves = plain_number_type(column.head(_FEW_CELLS).to_list(), None) == pl.Float64
+        numbers = column.cast(pl.Float64 if proves or mark == "point" else pl.Int64, strict=False)
+        if numbers.null_count() > column.null_count():
+            return None
+        if proves:
+            self._proved[name] = "point"
+            self._used.setdefault(name, "point")
+        return numbers
 
     def _numbers(self, spellings: Spellings, grid: Grid) -> pl.Series:
         name, texts = spellings.name, spellings.values

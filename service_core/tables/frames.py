@@ -1,6 +1,8 @@
 """From a table that was read to what a model takes, and back to JSON."""
 
+import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -13,6 +15,9 @@ from .rows import FeatureReader, unseen_spellings
 from .schema import ColumnType, Feature, Rows, find_column, matching_name
 from .spellings import only
 from .wording import near_miss
+
+# Making one takes longer than reading a piece of a file, if its category has thousands of levels.
+_reader = lru_cache(16)(FeatureReader)
 
 
 def column_type(column: pl.Series) -> ColumnType:
@@ -28,7 +33,8 @@ def check_times(column: pl.Series) -> None:
 
 def nan_as_null(column: pl.Series) -> pl.Series:
     """Anywhere but in a target, NaN is just a missing value."""
-    return column.fill_nan(None) if column.dtype.is_float() else column
+    # The sum shows a NaN far sooner than a search does.
+    return column.fill_nan(None) if column.dtype.is_float() and math.isnan(column.sum()) else column
 
 
 def describe_features(frame: pl.DataFrame, names: Sequence[str]) -> tuple[Feature, ...]:
@@ -50,7 +56,7 @@ def frame_rows(frame: pl.DataFrame, features: Sequence[Feature]) -> Rows:
     values = np.empty((frame.height, len(features)))
     unseen: dict[int, Unseen] = {position: {} for position in range(len(features))}
     for position, name in enumerate(own_names(frame.columns, features)):
-        values[:, position] = _read(frame[name], FeatureReader(features[position]), unseen[position])
+        values[:, position] = _read(frame[name], features[position], unseen[position])
     return Rows(values, unseen_spellings(unseen))
 
 
@@ -60,7 +66,9 @@ def json_rows(frame: pl.DataFrame) -> list[dict[str, JsonValue]]:
 
 
 def finite_or_null(column: pl.Series) -> pl.Series:
-    return only(column, column.is_finite()) if column.dtype.is_float() else column
+    if column.dtype.is_float() and not math.isfinite(column.sum()):
+        return only(column, column.is_finite())
+    return column
 
 
 def as_printed(column: pl.Series) -> pl.Series:
@@ -87,7 +95,7 @@ def _describe(column: pl.Series) -> Feature:
 
 def _ends(column: pl.Series) -> Floats:
     """The least and the greatest measure, or NaN, without converting the rest."""
-    stored = column.to_physical()
+    stored = column.cast(pl.Int64) if column.dtype == pl.Datetime else column
     return _in_units(np.array([stored.min(), stored.max()], np.float64), column)
 
 
@@ -105,23 +113,35 @@ def own_names(columns: Sequence[str], features: Sequence[Feature]) -> list[str]:
     return [name for name in found if name is not None]
 
 
-def _read(column: pl.Series, reader: FeatureReader, unseen: Unseen) -> Floats:
-    if column_type(column) == reader.feature.type != "category":
-        values = _measures(column)
-        if not np.isinf(values).any():
-            return values
-    # Each distinct value is read once, in order, so codes and errors fall as they do row by row.
+def _read(column: pl.Series, feature: Feature, unseen: Unseen) -> Floats:
+    if column_type(column) == feature.type != "category" and not np.isinf(values := _measures(column)).any():
+        return values
     column = nan_as_null(column)
-    first_rows = column.arg_unique().sort()
-    distinct = column.gather(first_rows)
-    codes = [reader.read(cell, row, unseen) for cell, row in zip(distinct, first_rows, strict=True)]
-    return column.replace_strict(distinct, pl.Series(codes, dtype=pl.Float64)).cast(pl.Float64).to_numpy()
+    values = _exact_codes(column, feature)
+    if len(rows := np.flatnonzero(np.isnan(values))) == column.null_count():
+        return values
+    # Each other value is read once, in order, so codes and errors fall as they do row by row.
+    others, reader = column.gather(rows), _reader(feature)
+    distinct = others.gather(firsts := others.arg_unique().sort())
+    codes = [
+        reader.read(cell, row, unseen) for cell, row in zip(distinct, rows[firsts].tolist(), strict=True)
+    ]
+    values[rows] = others.replace_strict(distinct, pl.Series(codes, dtype=pl.Float64)).cast(pl.Float64)
+    return values
+
+
+def _exact_codes(column: pl.Series, feature: Feature) -> Floats:
+    """NaN for a cell that is not spelled just as a level is."""
+    if not (feature.levels and (column.dtype == pl.String or column.dtype.is_integer())):
+        return np.full(len(column), np.nan)
+    codes = {level: code for code, level in enumerate(feature.levels)}
+    found = column.cast(pl.String).replace_strict(codes, default=None, return_dtype=pl.Float64)
+    return found.to_numpy(writable=True)
 
 
 def _measures(column: pl.Series) -> Floats:
     """`cells.number` or `cells.seconds` of a whole column that already has the type."""
-    floats = column if column.dtype == pl.Float64 else column.to_physical().cast(pl.Float64)
-    return _in_units(floats.to_numpy(), column)
+    return _in_units(column.cast(pl.Float64).to_numpy(), column)
 
 
 def _in_units(stored: Floats, column: pl.Series) -> Floats:

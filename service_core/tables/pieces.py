@@ -10,7 +10,7 @@ from .grid import Grid, by_index
 from .options import DecimalMark
 
 _MOST_ROWS = 2**16
-_MOST_CELLS = 2**20
+_MOST_CELLS = 2**22
 
 
 @dataclass(frozen=True)

@@ -50,29 +50,51 @@ def _read_if_well_formed(
 
 def _read(path: Path, layout: Layout, names: list[str], options: ReadOptions) -> pl.DataFrame:
     """A row for each record, even an empty one. Plain numbers and dates come as such, the rest as text."""
-    cells = pl.scan_csv(
+    hints = _hints(layout, names, options)
+    # Polars' own parser is the quickest, but gives up on the file at one stray cell.
+    if floats := {position for position, hint in hints.items() if hint == pl.Float64}:
+        with suppress(pl.exceptions.ComputeError):
+            others = {position: hint for position, hint in hints.items() if position not in floats}
+            return _converted(_scan(path, layout, names, floats), names, others)
+    return _converted(_scan(path, layout, names, set()), names, hints)
+
+
+def _scan(path: Path, layout: Layout, names: list[str], floats: set[int]) -> pl.LazyFrame:
+    return pl.scan_csv(
         path,
         glob=False,
         separator=layout.separator,
         has_header=False,
         skip_lines=layout.header.last_line,
-        schema=dict.fromkeys(names, pl.String),
+        schema={name: pl.Float64 if position in floats else pl.String for position, name in enumerate(names)},
+        null_values={names[position]: _missing_word(position) for position in floats} or None,
         raise_if_empty=False,
     ).head(most_rows(len(names)) + 1)
+
+
+def _converted(cells: pl.LazyFrame, names: list[str], hints: dict[int, pl.DataType | str]) -> pl.DataFrame:
     # Converting as the text streams by keeps it out of memory. The first rows are only a hint: a column
     # in which any cell proves otherwise is read again, as text.
     # Columns go by position, because Polars takes names like `*` for patterns.
-    hints = _hints(layout, names, options)
     attempts = [_attempt(position, hint).alias(names[position]) for position, hint in hints.items()]
     columns = cells.with_columns(attempts).collect(engine="streaming").get_columns()
     check_size(len(columns[0]), len(columns))
-    failed = [position for position in hints if columns[position].struct.field("failed").any()]
+    failed = []
     for position in hints:
-        columns[position] = columns[position].struct.field("value").alias(names[position])
+        values, faults = columns[position].struct.unnest()
+        columns[position] = values.alias(names[position])
+        if faults.any():
+            failed.append(position)
     if failed:
         for position, text in zip(failed, cells.select(pl.nth(failed)).collect(), strict=True):
             columns[position] = text
     return pl.DataFrame(columns)
+
+
+def _missing_word(position: int) -> str:
+    # R writes NA; rarer spellings can afford the second read. So can the first column, in which NA has to
+    # stay text for a line of nothing else not to pass for an empty one.
+    return "NA" if position else ""
 
 
 def _hints(layout: Layout, names: list[str], options: ReadOptions) -> dict[int, pl.DataType | str]:
@@ -90,9 +112,7 @@ def _hints(layout: Layout, names: list[str], options: ReadOptions) -> dict[int, 
 def _attempt(position: int, hint: pl.DataType | str) -> pl.Expr:
     text = pl.nth(position)
     value = plain_dates(text, hint) if isinstance(hint, str) else text.cast(hint, strict=False)
-    # R writes NA; rarer spellings can afford the second read. So can the first column, in which NA has to
-    # stay text for a line of nothing else not to pass for an empty one.
-    failed = value.is_null() & (text != ("NA" if position else ""))
+    failed = value.is_null() & (text != _missing_word(position))
     if hint == pl.Int64:
         # A leading zero makes a code.
         failed |= text.str.starts_with("0") & (text != "0")

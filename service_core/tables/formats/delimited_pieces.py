@@ -21,16 +21,19 @@ from .margins import trim_piece
 from .text import open_text
 
 _BLOCK_CHARACTERS = 2**21
+# Each column of a block takes about as long as 10,000 characters, so a wide file has larger blocks.
+_COLUMNS_IN_A_BLOCK, _MOST_BLOCKS = 200, 8
 
 
 def open_delimited(path: Path, options: ReadOptions) -> Pieces:
     layout, _ = read_layout(path, options)
+    size = _BLOCK_CHARACTERS * min(len(layout.header.cells) // _COLUMNS_IN_A_BLOCK + 1, _MOST_BLOCKS)
 
     def read(positions: Sequence[int]) -> Iterator[Grid]:
         with open_text(path, options.encoding) as file:
             line = sum(1 for _ in islice(file, layout.header.last_line)) + 1
             first, ahead = True, ""
-            while block := ahead + file.read(max(_BLOCK_CHARACTERS - len(ahead), 0)) + file.readline():
+            while block := ahead + file.read(max(size - len(ahead), 0)) + file.readline():
                 frame, lines, line = _plain(block, line, layout) or _by_record(block, file, line, layout)
                 ahead = _up_to_text(file)
                 grid = trim_piece(_grid(frame, lines, layout), layout, first=first, last=not ahead.strip())
@@ -57,7 +60,7 @@ def _plain(block: str, first_line: int, layout: Layout) -> _Block | None:
         return None
     # Polars would skip empty lines at the start, and take some first characters for a compressed file.
     header = separator.join(schema := _schema(layout)).encode()
-    frame = pl.read_csv(b"%b\n%b" % (header, content), separator=separator, schema=schema)
+    frame = pl.read_csv(b"%b\n%b" % (header, content), separator=separator, schema=schema, null_values="")
     return frame, range(first_line, first_line + frame.height), first_line + frame.height
 
 
@@ -69,7 +72,7 @@ def _by_record(block: str, file: TextIO, first_line: int, layout: Layout) -> _Bl
     for record in records(chain(own, file), layout.separator, strict=True, start=first_line, trim=padded):
         # In a file of one column, an empty line is how a missing value is written.
         if len(record.cells) > 1 or record.filled or len(layout.header.cells) == 1:
-            rows.append(fitted_cells(record, layout))
+            rows.append([cell or None for cell in fitted_cells(record, layout)])
             lines.append(record.first_line)
         if record.last_line >= first_line + len(own) - 1:
             break
@@ -89,8 +92,7 @@ def _up_to_text(file: TextIO) -> str:
 
 
 def _only(grid: Grid, positions: Sequence[int]) -> Grid:
-    frame = pl.DataFrame([grid.frame.to_series(position) for position in positions])
-    return replace(grid, frame=frame.select(pl.when(pl.all() != "").then(pl.all())))
+    return replace(grid, frame=pl.DataFrame([grid.frame.to_series(position) for position in positions]))
 
 
 def _grid(frame: pl.DataFrame, lines: Sequence[int], layout: Layout) -> Grid:

@@ -18,7 +18,8 @@ from ..options import ReadOptions
 from ..pieces import Pieces, as_grids
 from ..schema import loose_name, matching_name
 from ..wording import near_miss
-from .text import open_text
+from .regular_json import regular_cells
+from .text import is_utf8, open_text
 
 Row = dict[str, Any]
 
@@ -36,17 +37,12 @@ _DTYPES: dict[frozenset[type], type[pl.DataType]] = {
 
 def read_json(path: Path, options: ReadOptions) -> Grid:
     """A key that a row leaves out is a missing value."""
-    cells = _cells(_documents(path, options))
+    cells = _regular(path, options) or _cells(_documents(path, options))
     return Grid(pl.DataFrame(list(map(_column, column_names(list(cells)), cells.values()))))
 
 
 def open_json(path: Path, options: ReadOptions) -> Pieces:
-    match documents := _documents(path, options):
-        case [{"rows": list(), **others}] if others:
-            raise Invalid(
-                "invalid_request", f"a file holds only rows; put {listed(others)} in the query string"
-            )
-    cells = list(_cells(documents).items())
+    cells = list((_regular(path, options) or _cells(_only_rows(_documents(path, options)))).items())
 
     def read(positions: Sequence[int]) -> Iterator[Grid]:
         return as_grids([pl.DataFrame([_column(*cells[position]) for position in positions])])
@@ -67,6 +63,22 @@ def picked_columns(rows: Iterable[Any], wanted: Sequence[str], order: Sequence[s
     return pl.DataFrame([_column(name, column) for name, column in cells.items()])
 
 
+def _only_rows(documents: list[Any]) -> list[Any]:
+    match documents:
+        case [{"rows": list(), **others}] if others:
+            raise Invalid(
+                "invalid_request", f"a file holds only rows; put {listed(others)} in the query string"
+            )
+    return documents
+
+
+def _regular(path: Path, options: ReadOptions) -> dict[str, list[Any]] | None:
+    # JSON is read whole, into objects of several times its size, so it has a lower limit.
+    if path.stat().st_size > _MOST_MB * 2**20:
+        raise TooLarge("table_too_large", f"a JSON file may have {_MOST_MB} MB; send CSV, Parquet or Arrow")
+    return regular_cells(path.read_bytes()) if is_utf8(options.encoding) else None
+
+
 def _cells(documents: list[Any]) -> dict[str, list[Any]]:
     rows = _rows(documents)
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
@@ -75,9 +87,6 @@ def _cells(documents: list[Any]) -> dict[str, list[Any]]:
 
 
 def _documents(path: Path, options: ReadOptions) -> list[Any]:
-    # JSON is read whole, into objects of several times its size, so it has a lower limit.
-    if path.stat().st_size > _MOST_MB * 2**20:
-        raise TooLarge("table_too_large", f"a JSON file may have {_MOST_MB} MB; send CSV, Parquet or Arrow")
     with open_text(path, options.encoding) as file:
         text, documents = file.read(), []
     # Unlike faster decoders, this one takes the NaN that Python itself writes for a missing number.

@@ -119,9 +119,10 @@ def _find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
 def _sample(lines: Sequence[str], separator: str, first_line: int) -> list[Record]:
     sample: list[Record] = []
     every = records(lines, separator, strict=False)
+    used = (record for record in every if record.first_line >= first_line and any(map(tidy, record.cells)))
     # Under the wrong separator, a wide line is one cell too long to parse.
     with suppress(Invalid):
-        sample.extend(islice((r for r in every if r.first_line >= first_line and r.filled), _SAMPLE_RECORDS))
+        sample.extend(islice(used, _SAMPLE_RECORDS))
     return sample
 
 

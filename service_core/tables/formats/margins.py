@@ -44,7 +44,7 @@ def trim_piece(grid: Grid, layout: Layout, *, first: bool, last: bool) -> Grid:
 
 def unlabelled_totals(frame: pl.DataFrame, locate: Locate) -> list[Notice]:
     """A warning if the last row adds up the others. With no label to confirm it, the row is kept."""
-    numbers = [column for column in frame if column.dtype.is_numeric() and nan_as_null(column.tail(1)).item()]
+    numbers = [column for column in frame if column.dtype.is_numeric() and nan_as_null(column.tail(1))[0]]
     if not numbers or not all(map(_ends_with_sum, numbers)):
         return []
     message = (
