@@ -3,6 +3,7 @@
 import inspect
 import json
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -122,6 +123,8 @@ def _field(entry: str) -> tuple[str, Any]:
 
 
 def _client(url: str | None, api_key: str | None) -> "Client":
+    # httpx loads its own command line whenever it can, and that takes as long as the rest of it.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from ..client import Client
 
     return Client(url, api_key, on_warning=lambda notice: complain("Warning", notice.code, notice.message))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from service_core.predictors.report import Report
     from service_core.storage.resources import Dataset, Job, ModelRecord
 
-    from ..client.client import Bootstrapped, CrossValidated
+    from ..client.results import Bootstrapped, CrossValidated
 
 
 def calibration(result: Calibrated) -> None:

@@ -1,4 +1,9 @@
-"""The one object that a caller needs."""
+"""The one object that a caller needs.
+
+Methods import their own requests and results, since building those models is much of a short script's time.
+"""
+
+from __future__ import annotations
 
 import os
 import re
@@ -7,16 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from pydantic_core import to_json
 
-from service_core.analyses.bootstrap.request import BootstrapRequest
-from service_core.analyses.bootstrap.result import Bootstrap
-from service_core.analyses.calibration.request import CalibrationRequest
-from service_core.analyses.calibration.result import Calibrated
-from service_core.analyses.cross_validation.request import CrossValidationRequest
-from service_core.analyses.cross_validation.result import CrossValidation
-from service_core.analyses.scoring.request import ScoringRequest
 from service_core.predictors.answers import Summary
-from service_core.predictors.feedback_terms import Recalibrated, RecalibrationRequest, Receipt
-from service_core.predictors.live_coverage import LiveCoverage
 from service_core.shapes import Notice
 
 from .analysis import Analyst
@@ -32,23 +28,13 @@ from .tables import Elsewhere, Table
 if TYPE_CHECKING:
     import polars as pl
 
+    from service_core.analyses.calibration.result import Calibrated
+    from service_core.predictors.feedback_terms import Recalibrated, Receipt
+    from service_core.predictors.live_coverage import LiveCoverage
+
+    from .results import Bootstrapped, CrossValidated, Scored
+
 Frame = TypeVar("Frame")
-
-
-class CrossValidated(CrossValidation):
-    dataset: str | None = None
-    """With `keep_predictions`, where they are stored."""
-    job: str
-
-
-class Bootstrapped(Bootstrap):
-    dataset: str | None = None
-    """With `keep_replicates`, where they are stored."""
-    job: str
-
-
-class Scored(Summary):
-    dataset: str
 
 
 class Client:
@@ -91,11 +77,18 @@ class Client:
 
         `model` is an estimator's name, a fitted model, a model's file or id, or the request's own form.
         """
+        from service_core.analyses.calibration.request import CalibrationRequest
+        from service_core.analyses.calibration.result import Calibrated
+
         fields = options | {"dataset": table, "target": target, "name": name, "model": model}
         return self._analyst.run("/calibrations", CalibrationRequest, Calibrated, fields)
 
     def cross_validate(self, table: Table, target: Any, candidates: Any, **options: Any) -> CrossValidated:
         """Compare `candidates`, each given as a calibration's `model` is, on the same folds."""
+        from service_core.analyses.cross_validation.request import CrossValidationRequest
+
+        from .results import CrossValidated
+
         fields = options | {"dataset": table, "target": target, "candidates": candidates}
         return self._analyst.run("/cross-validations", CrossValidationRequest, CrossValidated, fields)
 
@@ -103,6 +96,10 @@ class Client:
         self, table: Table, statistics: str | list[str] | None = None, **options: Any
     ) -> Bootstrapped:
         """Intervals for `statistics`; or, with a `target`, for a model's coefficients."""
+        from service_core.analyses.bootstrap.request import BootstrapRequest
+
+        from .results import Bootstrapped
+
         fields = options | {
             "dataset": table,
             "statistics": [statistics] if isinstance(statistics, str) else statistics,
@@ -110,7 +107,7 @@ class Client:
         return self._analyst.run("/bootstraps", BootstrapRequest, Bootstrapped, fields)
 
     @overload
-    def predict(self, name: str, table: Elsewhere, **options: Any) -> "pl.DataFrame": ...
+    def predict(self, name: str, table: Elsewhere, **options: Any) -> pl.DataFrame: ...
     @overload
     def predict(self, name: str, table: Frame, **options: Any) -> Frame: ...
     def predict(self, name: str, table: Any, **options: Any) -> Any:
@@ -118,7 +115,7 @@ class Client:
         return self.answer(name, table, **options).results
 
     @overload
-    def answer(self, name: str, table: Elsewhere, **options: Any) -> "Answer[pl.DataFrame]": ...
+    def answer(self, name: str, table: Elsewhere, **options: Any) -> Answer[pl.DataFrame]: ...
     @overload
     def answer(self, name: str, table: Frame, **options: Any) -> Answer[Frame]: ...
     def answer(self, name: str, table: Any, **options: Any) -> Answer[Any]:
@@ -131,6 +128,10 @@ class Client:
 
     def score(self, name: str, table: Table, **options: Any) -> Scored:
         """Predict as a job, which stores the results as a dataset."""
+        from service_core.analyses.scoring.request import ScoringRequest
+
+        from .results import Scored
+
         fields = options | {"predictor": name, "dataset": table}
         return self._analyst.run("/scorings", ScoringRequest, Scored, fields)
 
@@ -144,6 +145,8 @@ class Client:
         self, name: str, *, confidence: float | None = None, version: int | None = None
     ) -> LiveCoverage:
         """How a version has done on its feedback."""
+        from service_core.predictors.live_coverage import LiveCoverage
+
         query = {"confidence": confidence, "version": version}
         return self._connection.read(
             LiveCoverage, "GET", address("predictors", name, "coverage"), query=query
@@ -158,6 +161,8 @@ class Client:
         title: str | None = None,
     ) -> None:
         """Write one HTML file that needs no network, of a result, a job's id or a predictor's name."""
+        from service_core.analyses.calibration.result import Calibrated
+
         if isinstance(subject, Calibrated):
             version, subject = version or subject.version, subject.predictor
         key = subject if isinstance(subject, str) else subject.job
@@ -170,6 +175,8 @@ class Client:
 
     def recalibrate(self, name: str, **options: Any) -> Recalibrated:
         """A new version, from the same models and recent feedback."""
+        from service_core.predictors.feedback_terms import Recalibrated, RecalibrationRequest
+
         body = to_json(checked(RecalibrationRequest, options))
         return self._connection.read(
             Recalibrated, "POST", address("predictors", name, "recalibrate"), body=body

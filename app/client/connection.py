@@ -1,6 +1,7 @@
 """Requests to one service. One is sent again only if that cannot do anything twice."""
 
 import random
+import ssl
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
@@ -40,6 +41,8 @@ class Connection:
             headers={b"Authorization": f"Bearer {key}".encode()} if key else None,
             timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
             limits=httpx.Limits(keepalive_expiry=_IDLE_SECONDS),
+            # Loading the certificate authorities is slow. This context has none, and so trusts no server.
+            verify=base.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             # A proxy that the environment names cannot reach this machine's own addresses.
             mounts={f"all://{host}": None for host in ("127.0.0.1", "localhost", "[::1]")},
         )

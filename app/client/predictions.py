@@ -3,14 +3,14 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from uuid import uuid4
 
 import httpx
 import numpy as np
+from pydantic_core import to_json
 
-from service_core.predictors.answers import Summary
-from service_core.predictors.feedback_terms import FileOptions, Receipt
+from service_core.predictors.answers import Question, Summary
 
 from ..media_types import MEDIA_TYPES
 from ..queries import BatchQuestion
@@ -19,7 +19,10 @@ from .asking import Fields, address, checked
 from .connection import Connection
 from .errors import ServiceError
 from .resources import File, Predictors, format_for, replacing
-from .tables import as_body, as_polars, dataset_id, is_file, like
+from .tables import Records, as_body, as_polars, dataset_id, few_rows, is_file, like, like_rows
+
+if TYPE_CHECKING:
+    from service_core.predictors.feedback_terms import Receipt
 
 Frame = TypeVar("Frame")
 
@@ -34,12 +37,37 @@ class Answer(Generic[Frame]):
     """The version that answered, its guarantee, warnings and state."""
 
 
+class _Answered(Summary):
+    rows: int = 0
+    results: list[Fields]
+
+
 @dataclass(frozen=True)
 class Asker:
     connection: Connection
     predictors: Predictors
 
     def answer(self, name: str, table: Any, options: Fields) -> Answer[Any]:
+        if options.keys() <= Question.model_fields.keys() and (rows := few_rows(table)):
+            try:
+                return self._by_json(name, table, rows, options)
+            except ServiceError as error:
+                # A file's cells may be written in more ways, such as 1,234.5 and 31/01/2024.
+                if error.code != "invalid_value":
+                    raise
+        return self._by_arrow(name, table, options)
+
+    def _by_json(self, name: str, table: Any, rows: Records, options: Fields) -> Answer[Any]:
+        body = to_json(checked(Question, options) | {"rows": rows})
+        path, headers = address("predictors", name, "predict"), {"Content-Type": MEDIA_TYPES["json"]}
+        answer = self.connection.read(_Answered, "POST", path, body=body, headers=headers, repeatable=True)
+        results = [
+            result | {end: far for end, far in _UNBOUNDED.items() if result.get(end, 0) is None}
+            for result in answer.results
+        ]
+        return Answer(like_rows(table, results), Summary.model_validate(dict(answer) | {"rows": len(rows)}))
+
+    def _by_arrow(self, name: str, table: Any, options: Fields) -> Answer[Any]:
         import polars as pl
         from arro3.io import read_ipc_stream
 
@@ -66,7 +94,9 @@ class Asker:
         self.connection.tell(summary.warnings)
         return summary
 
-    def feed(self, name: str, table: Any, target: Any, ids: Any, options: Fields) -> Receipt:
+    def feed(self, name: str, table: Any, target: Any, ids: Any, options: Fields) -> "Receipt":
+        from service_core.predictors.feedback_terms import FileOptions, Receipt
+
         query, names = checked(FileOptions, options), None
         if ids is not None and "id_column" in query:
             raise ServiceError("invalid_request", "give ids or id_column, not both")

@@ -1,10 +1,12 @@
 """Reading, listing and deleting what the service stores; and the datasets and predictors among that."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, Generic
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
 from uuid import uuid4
 
 import httpx
@@ -12,7 +14,6 @@ from pydantic import JsonValue
 from pydantic_core import to_json
 
 from service_core.errors import listed, quoted
-from service_core.predictors.description import Description
 from service_core.storage.resources import Dataset, Version
 from service_core.tables.options import FileFormat, ReadOptions
 
@@ -20,6 +21,9 @@ from .asking import address, checked
 from .connection import Connection, Shown
 from .errors import ServiceError
 from .tables import Table, as_body
+
+if TYPE_CHECKING:
+    from service_core.predictors.description import Description
 
 File = str | os.PathLike[str]
 
@@ -108,16 +112,14 @@ class Predictors(Collection[Version]):
     _route, _item = "predictors", Version
 
     def get(self, name: str, /, version: int | None = None) -> Description:
-        return self._connection.read(
-            Description, "GET", address("predictors", name), query={"version": version}
-        )
+        return self._described("GET", address("predictors", name), query={"version": version})
 
     def delete_version(self, name: str, /, version: int) -> None:
         self._connection.send("DELETE", address("predictors", name, "versions", version))
 
     def make_current(self, name: str, /, version: int) -> Description:
         body = to_json({"version": version})
-        return self._connection.read(Description, "PUT", address("predictors", name, "current"), body=body)
+        return self._described("PUT", address("predictors", name, "current"), body=body)
 
     def download_bundle(self, name: str, /, file: File, version: int | None = None) -> None:
         with replacing(file) as draft:
@@ -127,4 +129,9 @@ class Predictors(Collection[Version]):
     def upload_bundle(self, name: str, /, file: File) -> Description:
         """Add it under this name, as the current version."""
         path = address("predictors", name, "bundle")
-        return self._connection.read(Description, "POST", path, body=Path(file).expanduser())
+        return self._described("POST", path, body=Path(file).expanduser())
+
+    def _described(self, method: str, path: str, **request: Any) -> Description:
+        from service_core.predictors.description import Description
+
+        return self._connection.read(Description, method, path, **request)

@@ -3,11 +3,13 @@
 Polars is imported where it is used, and pandas only if the caller's table is its own.
 """
 
+import math
 import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -27,6 +29,9 @@ Records: TypeAlias = Sequence[Mapping[str, Any]]
 Elsewhere: TypeAlias = str | os.PathLike[str] | Dataset
 Table: TypeAlias = "pd.DataFrame | pl.DataFrame | NDArray[Any] | Records | Elsewhere"
 
+_FEW_CELLS = 5_000
+_JSON_TYPES = frozenset({type(None), bool, int, str, date, datetime})
+
 
 def dataset_id(table: object) -> str | None:
     if isinstance(table, Dataset):
@@ -44,6 +49,21 @@ def as_body(table: Any, names: Sequence[str] | None = None, target: str | None =
         # A pipe has no length, and could not be read again for a retry.
         return path if (path := Path(table).expanduser()).is_file() else path.read_bytes()
     return as_polars(table, names, target).write_ipc(None).getvalue()
+
+
+def few_rows(table: Any) -> Records | None:
+    """A small table's rows, if JSON holds them as they are. They are answered far sooner than a file."""
+    if isinstance(table, list | tuple):
+        rows = table if all(type(row) is dict and row.keys() == table[0].keys() for row in table) else ()
+    elif isinstance(table, np.ndarray) or math.prod(getattr(table, "shape", [math.inf])) > _FEW_CELLS:
+        return None
+    else:
+        rows = as_polars(table).to_dicts()
+    if sum(map(len, rows)) > _FEW_CELLS or not all(type(key) is str for row in rows[:1] for key in row):
+        return None
+    cells = (cell for row in rows for cell in row.values())
+    plain = all(math.isfinite(cell) if type(cell) is float else type(cell) in _JSON_TYPES for cell in cells)
+    return rows if plain else None
 
 
 def as_polars(table: Any, names: Sequence[str] | None = None, target: str | None = None) -> "pl.DataFrame":
@@ -98,6 +118,15 @@ def like(table: Any, results: "pl.DataFrame") -> Any:
     if _is_pandas(table):
         return sys.modules["pandas"].DataFrame({each.name: _as_array(each) for each in results}, table.index)
     return results
+
+
+def like_rows(table: Any, results: list[dict[str, Any]]) -> Any:
+    """`like`, without loading Polars for a list."""
+    if isinstance(table, list | tuple):
+        return results
+    import polars as pl
+
+    return like(table, pl.DataFrame(results, infer_schema_length=None, strict=False))
 
 
 def _is_pandas(table: object) -> bool:

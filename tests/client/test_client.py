@@ -21,8 +21,21 @@ def test_the_client_loads_nothing_heavy(server, homes):
     script = f"""import sys, giveortake
 assert "pydantic" not in sys.modules
 giveortake.Client("{server.url}", "sesame").predict("{homes}", [dict(area=90, town="Ayr", sold="2024-05-01")])
-print({{"sklearn", "numba", "scipy", "fastapi", "starlette", "sqlalchemy", "pandas"}} & sys.modules.keys())"""
+heavy = {{"sklearn", "numba", "scipy", "fastapi", "starlette", "sqlalchemy", "pandas", "polars"}}
+print(heavy & sys.modules.keys())"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@pytest.mark.filterwarnings("ignore::giveortake.ServiceWarning")
+@pytest.mark.parametrize(
+    "question", [{}, {"confidence": 0.99999}, {"side": "upper"}, {"quantiles": [0.1, 0.5], "exceeds": [3]}]
+)
+@pytest.mark.parametrize("sold", ["2024-05-31", "31/05/2024", None])
+def test_a_few_rows_get_the_answer_that_a_file_does(client, homes, question, sold):
+    rows = [{"area": 90.5, "town": "Ayr", "sold": sold}, {"area": None, "town": "Rome", "sold": sold}]
+    expected = client.answer(homes, rows, keep=[], **question)
+    assert client.answer(homes, rows, **question) == expected
+    assert client.predict(homes, pl.DataFrame(rows), **question).to_dicts() == expected.results
 
 
 @pytest.mark.usefixtures("nothing_left")
