@@ -1,5 +1,6 @@
 """The files that browsers load."""
 
+import gzip
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -40,6 +41,18 @@ def assets() -> dict[str, Path]:
 def asset_response(name: str, request: Request, policy: str) -> Response:
     file = assets()[name]
     response = StaticFiles().file_response(file, file.stat(), request.scope)
+    if name in _BORROWED:
+        if response.status_code == 200 and "gzip" in request.headers.get("accept-encoding", ""):
+            headers = {"Content-Encoding": "gzip", "ETag": f"W/{response.headers['etag']}"}
+            response = Response(_packed(name), headers=headers)
+        response.headers["Vary"] = "Accept-Encoding"
     response.headers.update({**_HEADERS, "Content-Type": f"{_MEDIA_TYPES[file.suffix]}; charset=utf-8"})
     response.headers["Content-Security-Policy"] = policy
     return response
+
+
+@cache
+def _packed(name: str) -> bytes:
+    # Plotly runs most of itself as it loads. With this comment, Chromium compiles it off the page's thread.
+    hint = b"//# allFunctionsCalledOnLoad\n" if name == "plotly.js" else b""
+    return gzip.compress(hint + assets()[name].read_bytes(), compresslevel=4)

@@ -35,6 +35,9 @@ def test_an_asset_is_typed_and_not_sent_twice(service):
         "no-cache",
     )
     assert service.api.get(first.url, headers={"If-None-Match": first.headers["etag"]}).status_code == 304
+    plain = service.api.get(first.url, headers={"Accept-Encoding": "identity"})
+    assert first.content.endswith(plain.content)
+    assert first.num_bytes_downloaded < plain.num_bytes_downloaded / 2
 
 
 @pytest.mark.parametrize("name", ["none.js", "index.html", "%2e%2e/main.py", "%2e%2e/api/v1/jobs", ""])

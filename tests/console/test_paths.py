@@ -5,7 +5,9 @@ import os
 import subprocess
 
 import pytest
+import skops.io
 from playwright.sync_api import expect
+from sklearn.linear_model import LinearRegression
 
 from tests.console.tab import KEY
 from tests.real_tables import real_table
@@ -149,6 +151,31 @@ def test_a_job_is_watched_cancelled_and_deleted(tab, keyed, houses):
     tab.refusals = {404}
     tab.page.go_back()
     tab.sees("It may have been deleted")
+
+
+def test_a_failed_job_gives_its_reason(tab, keyed):
+    job = keyed.import_model(skops.io.dumps(LinearRegression()))
+    tab.open(f"jobs/{job['id']}")
+    tab.sees("The job failed")
+    tab.sees(job["error"]["detail"][1:])
+    expect(tab.page.get_by_role("button", name="Download report")).to_have_count(0)
+
+
+def test_a_scoring_leads_to_its_dataset(tab, keyed, houses):
+    dataset = keyed.upload(houses)
+    made = keyed.calibrate(dataset=dataset, target="price", model={"estimator": "linear"})
+    job = ok(keyed.start_job("/scorings", predictor=made["predictor"], dataset=dataset, confidence=0.9999))
+    tab.open(f"jobs/{job['id']}")
+    tab.sees(job["result"]["warnings"][0]["message"][1:])
+    tab.page.get_by_role("link", name="a new dataset").click()
+    expect(tab.page.get_by_role("row", name="prediction").first).to_contain_text("number")
+    assert tab.page.url.endswith(job["result"]["dataset"])
+
+
+def test_an_imported_model_says_how_to_use_it(tab, keyed):
+    job = keyed.import_model(skops.io.dumps(LinearRegression().fit([[0], [1]], [1, 3])))
+    tab.open(f"jobs/{job['id']}")
+    tab.sees(f'"model": {{"artifact": "{job["result"]["id"]}"}}')
 
 
 def test_the_docs_page_needs_no_other_host(locked_tab):

@@ -54,7 +54,6 @@ addEventListener("hashchange", navigate);
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
-// Plotly holds up the page while it starts, so it comes second.
-navigate()
-  .then(loadPlotting)
-  .catch(() => {});
+navigate();
+// Plotly is fetched and compiled meanwhile. A chart reports a failure, and tries again.
+loadPlotting().catch(() => {});
