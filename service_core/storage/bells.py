@@ -63,5 +63,6 @@ class PostgresBells:
             connection.exec_driver_sql(f"LISTEN {_CHANNEL}")
             connection.commit()
             while not stopped():
-                notices = driver.notifies(timeout=_LISTEN_SECONDS)
+                # Read to its end first: until then it holds the lock that closing the connection needs.
+                notices = list(driver.notifies(timeout=_LISTEN_SECONDS, stop_after=1))
                 yield from (notice.payload for notice in notices if notice.payload in names)

@@ -44,8 +44,10 @@ class Blobs:
         return self.root / key
 
     def get(self, key: str) -> bytes:
-        with as_outage(OSError):
-            return self.path(key).read_bytes()
+        content = self._read(key)
+        if content is None or hashlib.sha256(content).hexdigest() != digest_of(key):
+            raise damaged(key)
+        return content
 
     def remove(self, folder: str) -> None:
         with as_outage(OSError):
@@ -74,6 +76,13 @@ class Blobs:
         draft.replace(self.root / key)
         _flush(self.root / folder_of(key))
         _flush(self.root)
+
+    def _read(self, key: str) -> bytes | None:
+        with as_outage(OSError):
+            with suppress(FileNotFoundError):
+                return (self.root / key).read_bytes()
+            self.root.stat()
+        return None
 
     def _has_sound(self, key: str) -> bool:
         try:

@@ -1,6 +1,5 @@
 """Blobs in an S3-compatible bucket. Those that are read as files are copied to a cache on this machine."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -78,13 +77,6 @@ class Bucket(Blobs):
             (self.root / folder_of(key)).mkdir(exist_ok=True)
             return draft.replace(path)
 
-    def get(self, key: str) -> bytes:
-        with self._files() as files, suppress(FileNotFoundError):
-            content: bytes = files.cat_file(f"{self.place}/{key}")
-            if hashlib.sha256(content).hexdigest() == digest_of(key):
-                return content
-        raise damaged(key)
-
     def remove(self, folder: str) -> None:
         with as_outage(OSError):
             remove_tree(self.root / folder)
@@ -105,6 +97,12 @@ class Bucket(Blobs):
     def _keep(self, draft: Path, key: str) -> None:
         with self._files() as files:
             files.put_file(str(draft), f"{self.place}/{key}")
+
+    def _read(self, key: str) -> bytes | None:
+        with self._files() as files, suppress(FileNotFoundError):
+            content: bytes = files.cat_file(f"{self.place}/{key}")
+            return content
+        return None
 
     def _list(self, place: str) -> list[str]:
         with self._files() as files, suppress(FileNotFoundError):

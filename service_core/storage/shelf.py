@@ -26,7 +26,7 @@ class Shelf:
     def __init__(self, store: Store, max_bytes: int, upstreams: Upstreams) -> None:
         self._store = store
         self._upstreams = upstreams
-        self._pointers: dict[tuple[str, int | None], Version] = {}
+        self._pointers: dict[versions.Pointer, Version] = {}
         # A bundle larger than the whole shelf is kept all the same, alone.
         self._bundles = LRUCache[str, _Loaded](max_bytes, lambda loaded: min(loaded.size, max_bytes))
         self._bundles_lock = threading.Lock()
@@ -68,8 +68,7 @@ class Shelf:
         with self._pointing:
             if not self._pointers:
                 return
-            found = versions.pointed_at(self._store, {name for name, _ in self._pointers})
-            self._pointers = {pointer: found[pointer] for pointer in self._pointers if pointer in found}
+            self._pointers = versions.pointed_at(self._store, self._pointers)
             with self._bundles_lock:
                 for blob in set(self._bundles) - {version.blob for version in self._pointers.values()}:
                     del self._bundles[blob]

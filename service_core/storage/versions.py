@@ -15,6 +15,9 @@ from .layout import new_id, now, predictors, versions, watches
 from .resources import Version
 from .store import Store
 
+Pointer = tuple[str, int | None]
+"""A name with a version's number, or with None for the current one."""
+
 _IS_CURRENT = (versions.c.name == predictors.c.name) & (versions.c.version == predictors.c.current)
 
 
@@ -69,16 +72,18 @@ def get(store: Store, name: str, number: int | None = None) -> Version:
         return _find(connection, name, number)
 
 
-def pointed_at(store: Store, names: Collection[str]) -> dict[tuple[str, int | None], Version]:
-    """All versions of these predictors by name and number; the current ones also by name and None."""
-    query = sa.select(versions, predictors.c.current).join(predictors).where(versions.c.name.in_(names))
-    found: dict[tuple[str, int | None], Version] = {}
+def pointed_at(store: Store, pointers: Collection[Pointer]) -> dict[Pointer, Version]:
+    """What these point to now, if anything."""
+    names, numbers = {name for name, _ in pointers}, {number for _, number in pointers if number}
+    wanted = versions.c.name.in_(names) & (_IS_CURRENT | versions.c.version.in_(numbers))
+    query = sa.select(versions, predictors.c.current).join(predictors).where(wanted)
+    found: dict[Pointer, Version] = {}
     with store.reading() as connection:
         for record in connection.execute(query).mappings():
             version = found[record.name, record.version] = Version.model_validate(record)
             if record.version == record.current:
                 found[record.name, None] = version
-    return found
+    return {pointer: found[pointer] for pointer in pointers if pointer in found}
 
 
 def history(store: Store, name: str) -> list[Version]:

@@ -14,7 +14,7 @@ from alembic.migration import MigrationContext
 from service_core.analyses.importing import ImportPlan
 from service_core.errors import Conflict, NotFound, Problem, Unavailable
 from service_core.jobs.queue import JobQueue, migrate
-from service_core.storage import collecting, datasets, jobs, layout, versions, workers
+from service_core.storage import collecting, datasets, feedback_ids, jobs, layout, versions, workers
 from service_core.storage.chores import repeating
 from service_core.storage.datasets import NewDataset
 from service_core.storage.jobs import Outcome, Retry
@@ -124,6 +124,18 @@ def test_a_bell_is_heard_by_those_who_listen_for_it(database, store, tmp_path):
         deadline = time.monotonic() + 60
         with closing(bells.rung(["ours", "silent"], lambda: time.monotonic() > deadline)) as rung:
             assert list(islice(rung, 3)) == ["ours"] * 3
+
+
+def test_ids_are_known_before_and_after_they_settle(store):
+    key = {"name": "ids", "version": publish(store, "ids"), "revision": 1}
+    with store.writing() as connection:
+        connection.execute(layout.feedback.insert(), key | {"received_at": layout.now(), "scored": b""})
+        feedback_ids.add(connection, **key, ids=[b"a\0", b"%s"])
+        for _ in range(2):
+            asked = [b"%s", b"a", b"a\0", b"a"]
+            assert feedback_ids.fresh(connection, "ids", None, asked).tolist() == [1]
+            assert feedback_ids.fresh(connection, "ids", 2, asked).tolist() == [0, 1, 2]
+            feedback_ids.settle(connection, "ids")
 
 
 def test_heartbeats_ignore_this_machines_clock(store, monkeypatch):

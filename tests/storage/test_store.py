@@ -43,6 +43,15 @@ def test_a_job_that_runs_twice_publishes_once(store, job):
     assert store.blobs.get(version.blob) == b"bundle"
 
 
+def test_pointers_follow_the_current_version_or_keep_their_own(store):
+    with store.writing() as connection:
+        for name in "aaabb":
+            NewVersion(name=name, task="regression", target="y", blob=layout.new_id("b")).number(connection)
+    found = versions.pointed_at(store, [("a", None), ("a", 1), ("b", None), ("b", 3), ("c", None)])
+    numbers = {pointer: each.version for pointer, each in found.items()}
+    assert numbers == {("a", None): 3, ("a", 1): 1, ("b", None): 2}
+
+
 def test_a_cancelled_job_publishes_nothing_and_leaves_no_blob(store, job):
     jobs.stop(store, job.id, None)
     jobs.succeed(store, job.id, outcome(store, job))
