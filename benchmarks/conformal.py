@@ -22,8 +22,8 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.batches import peak_mb
-from service_core.analyses.calibration.plan import Work
 from service_core.analyses.calibration.request import CalibrationRequest
+from service_core.analyses.calibration.work import Work
 from service_core.predictors.answers import Question
 from service_core.predictors.origin import Origin
 from service_core.tables.schema import Rows

@@ -9,6 +9,7 @@ from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 
 from ..arrays import Booleans, Floats, Integers
 from ..errors import Invalid
+from ..stats.singular import thin_svd
 from ..tables.schema import Feature, Rows
 from .cycles import calendar_of
 from .moments import counts_and_means, variances
@@ -113,7 +114,7 @@ def by_target(targets: Targets, task: Task) -> Ranking:
             counts = np.zeros((len(sizes), int(targets.max()) + 1))
             np.add.at(counts, (groups, outcomes.astype(np.int64)), 1)
             excess = counts / sizes[:, np.newaxis] - counts.sum(axis=0) / len(groups)
-            scores = excess @ np.linalg.svd(excess * np.sqrt(sizes)[:, np.newaxis], full_matrices=False).Vh[0]
+            scores = excess @ thin_svd(excess * np.sqrt(sizes)[:, np.newaxis])[2][0]
         return np.argsort(np.argsort(scores, kind="stable"))
 
     return rank

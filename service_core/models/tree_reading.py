@@ -143,7 +143,7 @@ class _Layout:
 
     def _thresholds_of(self, fields: Fields, splits: Integers) -> Floats:
         thresholds, operators = fields("threshold")[splits].astype(np.float64), fields("cmp")[splits]
-        if not np.isin(operators, (_LESS, _LESS_OR_EQUAL)).all():
+        if ((operators != _LESS) & (operators != _LESS_OR_EQUAL)).any():
             raise NotCompilable("a split compares by neither < nor <=")
         thresholds = np.where(operators == _LESS, np.nextafter(thresholds, -np.inf), thresholds)
         if self.precision is np.float32:

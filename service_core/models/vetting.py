@@ -232,7 +232,7 @@ def _check_splits(
     require_below(columns[splits], inputs, "a split's column")
     children = np.stack([left[splits], right[splits]])
     require(((splits < children) & (children < len(is_split))).all(), "a node's child is out of range")
-    require(len(np.unique(children)) == children.size, "a node has two parents")
+    require(np.bincount(children.ravel()).max(initial=0) <= 1, "a node has two parents")
 
 
 _CHECKS: dict[Any, tuple[str, Callable[[Any], None]]] = {

@@ -77,6 +77,6 @@ def _indicator_count(features: Sequence[Feature], rows: Rows) -> int:
     count = np.count_nonzero(missing.any(axis=0) & ~missing.all(axis=0))
     for codes, feature in zip(rows.values.T, features, strict=True):
         if feature.type == "category":
-            seen = np.count_nonzero(np.bincount(codes[codes < len(feature.levels)].astype(np.int64)))
+            seen = int(np.count_nonzero(np.bincount(codes[codes < len(feature.levels)].astype(np.int64))))
             count += max(min(seen, MOST_ONE_HOT_LEVELS) - 1, 0)
     return int(count)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Floats
 from .selection.linear_fit import RANK_TOLERANCE
+from .singular import thin_svd
 
 
 def triangle_of(design: Floats, targets: Floats) -> Floats:
@@ -22,8 +23,9 @@ def prediction_intervals(
     """
     from scipy.special import stdtrit
 
-    design, targets = triangles[:, :-1], triangles[:, -1]
-    basis, singular, directions = np.linalg.svd(design, full_matrices=False)
+    triangle = triangle_of(triangles[:, :-1], triangles[:, -1])
+    design, targets = triangle[:, :-1], triangle[:, -1]
+    basis, singular, directions = thin_svd(design)
     real = singular > singular[0] * RANK_TOLERANCE
     basis, coordinates = basis[:, real], new @ directions[real].T / singular[real]
     fitted, freedom = basis.T @ targets, count - int(real.sum())

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from service_core.analyses.calibration.plan import Work
 from service_core.analyses.calibration.request import CalibrationRequest
+from service_core.analyses.calibration.work import Work
 from service_core.analyses.plan import Workspace
 from service_core.parts import pack
 from service_core.predictors.answers import Question

@@ -1,11 +1,15 @@
 """The report's figures, and the warnings that it and the doubts raise."""
 
+import math
+
 import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
+from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.multitest import multipletests
 
+from service_core.analyses.calibration.trials import random_parts
 from service_core.errors import Invalid
 from service_core.stats.coverage import holm
 from tests.conformal.calibrating import GUESS, LINEAR, LOGISTIC, SHARES, calibrate, classes, numbers
@@ -155,3 +159,26 @@ def test_many_classes_of_one_row_foretell_labels_that_no_set_can_hold():
     request = {"model": {"estimator": "decision_tree"}}
     assert "about 20% of new rows" in calibrate(tail, **request).said("unseen_classes")[0]
     assert not calibrate(table, **request).said("unseen_classes")
+
+
+def test_each_group_is_judged_by_the_scores_of_its_other_rows():
+    table = numbers(90)
+    made = calibrate(table, group_by="town", confidence=0.8, **PLAIN)
+    errors, towns = (table["y"] - table["guess"]).abs().to_numpy(), table["town"].to_numpy()
+    widths = np.empty(90)
+    for part in random_parts(90, seed=0):
+        for row in part:
+            others = np.sort(np.delete(errors, part)[np.delete(towns, part) == towns[row]])
+            widths[row] = 2 * others[math.ceil(4 * (len(others) + 1) / 5) - 1]
+    told = {each.value: each.mean_width for each in made.report.slices if each.by == "town"}
+    assert told == pytest.approx({town: widths[towns == town].mean() for town in set(towns)})
+
+
+def test_the_normal_theory_of_a_long_table_is_that_of_each_tenth_left_out():
+    table = numbers(6_000)
+    report = calibrate(table, features=["x"], model=LINEAR, method="cv_plus", folds=2).report
+    design, targets, widths = np.vander(table["x"].to_numpy(), 2), table["y"].to_numpy(), []
+    for part in random_parts(6_000, seed=0):
+        fit = OLS(np.delete(targets, part), np.delete(design, part, axis=0)).fit()
+        widths.append(np.diff(fit.get_prediction(design[part]).conf_int(True, 0.1)))
+    assert report.overall[1].normal_theory.mean_width == pytest.approx(np.mean(widths), rel=1e-10)

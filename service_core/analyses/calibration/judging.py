@@ -38,7 +38,9 @@ def judge(predictor: Predictor, split: Split, scored: Scored) -> tuple[Report, l
         summary, verdicts, examples = _verdicts(trials, sample, confidences, request)
     rule = calibration.rule
     textbook = (
-        textbook_verdicts(split, rule, sample, parts, confidences) if isinstance(rule, Intervals) else None
+        textbook_verdicts(split, predictor.committee.lone, rule, sample, parts, confidences)
+        if isinstance(rule, Intervals)
+        else None
     )
     overall = [
         Level(

@@ -33,6 +33,7 @@ class Split:
     """With its task, score and features filled in."""
     fitted_here: bool
     frames: Frames
+    """Only the columns that may be looked up by name. The samples hold the features."""
     roles: Roles
     labels: tuple[Label, ...] | None
     features: tuple[Feature, ...]
@@ -41,14 +42,14 @@ class Split:
     """With a method that uses every row, these are training rows too, and each is held out in turn."""
     test: Sample | None
     warnings: list[Notice]
-    whole: Sample
-    """Every row of `dataset` that has a target."""
+    whole: Sample | None
+    """Beside a user's model, every row of `dataset` that has a target."""
 
     @property
     def new_to_model(self) -> Sample:
         """The rows that a user's model is checked on. Half of its training rows would leave no footprint."""
         chosen = self.request.calibration_dataset or self.request.calibration_fraction
-        return self.calibration if chosen else self.whole
+        return self.calibration if chosen or self.whole is None else self.whole
 
     def column(self, name: str, field: str) -> pl.Series:
         with concerning(field):
@@ -97,7 +98,7 @@ def split_rows(request: CalibrationRequest, source: Source, frames: Frames) -> S
     split = Split(
         request=request.model_copy(update={"features": roles.spread or roles.model}),
         fitted_here=source.learns,
-        frames=frames,
+        frames={field: _without_features(frame, roles) for field, frame in frames.items()},
         roles=roles,
         labels=labels,
         features=features,
@@ -105,7 +106,7 @@ def split_rows(request: CalibrationRequest, source: Source, frames: Frames) -> S
         calibration=samples.get("calibration_dataset", calibration),
         test=samples.get("test_dataset"),
         warnings=[*warnings, *roles.warnings],
-        whole=samples["dataset"],
+        whole=None if source.learns else samples["dataset"],
     )
     split = _one_row_of_each_group(overlap.kept_apart(split), generator)
     _check_enough_to_train(split)
@@ -160,6 +161,13 @@ def _features(source: Source, roles: Roles, table: pl.DataFrame, frames: Frames)
     # A group needs a code of its own, even if no training row was in it.
     deciding = [frame for field, frame in frames.items() if field != "test_dataset"]
     return tuple(with_every_level(each, deciding) if each.name == roles.group else each for each in features)
+
+
+def _without_features(frame: pl.DataFrame, roles: Roles) -> pl.DataFrame:
+    """A fit needs the memory. Times stay, since the rows may turn out to be in their order."""
+    named = filter(None, (roles.target, roles.split_by, roles.time, roles.fold))
+    features = set(roles.features) - set(named)
+    return pl.DataFrame([each for each in frame if each.name not in features or each.dtype == pl.Datetime])
 
 
 def _check_range(request: CalibrationRequest, sample: Sample) -> None:

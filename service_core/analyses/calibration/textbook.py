@@ -6,6 +6,8 @@ import numpy as np
 
 from ...arrays import Integers
 from ...models.committees import design_matrix
+from ...models.kinds import Model
+from ...models.model import EncodedModel
 from ...models.path_fits import design_of
 from ...models.recipes import Recipe
 from ...predictors.intervals import Intervals, interval_verdicts
@@ -14,16 +16,29 @@ from ...stats.normal_theory import prediction_intervals, triangle_of
 from ..samples import Sample
 from .split import Split
 
+# Rows are reduced in blocks that stay in the processor's cache.
+_BLOCK_ROWS = 4_096
+
 
 def textbook_verdicts(
-    split: Split, rule: Intervals, judged: Sample, parts: list[Integers], confidences: Sequence[float]
+    split: Split,
+    model: Model | None,
+    rule: Intervals,
+    judged: Sample,
+    parts: list[Integers],
+    confidences: Sequence[float],
 ) -> dict[float, Verdicts] | None:
     """None for any model but plain least squares. If the `judged` rows trained too, each part is left out."""
     recipe, width = split.request.model, len(split.roles.model)
     if not isinstance(recipe, Recipe) or (recipe.estimator, recipe.params) != ("linear", {}):
         return None
     training, targets = split.training.first(width), rule.transformed(split.training.targets)
-    steps = design_of(recipe, split.features[:width], training.rows, targets).steps
+    # A model for each fold has an encoding for each.
+    steps = (
+        model
+        if isinstance(model, EncodedModel)
+        else design_of(recipe, split.features[:width], training.rows, targets)
+    ).steps
     units = split.units(training)
     part_of = np.full(len(training), -1)
     if split.request.uses_every_row and not split.test:
@@ -34,7 +49,10 @@ def textbook_verdicts(
     owners, triangles = part_of[units], {}
     for number in np.unique(owners).tolist():
         own = np.flatnonzero(owners == number)
-        triangles[number] = triangle_of(design_matrix(steps, training.rows.take(own)), targets[own])
+        blocks = np.array_split(own, 1 + len(own) // max(_BLOCK_ROWS, 16 * steps[-1].outputs))
+        triangles[number] = np.vstack(
+            [triangle_of(design_matrix(steps, training.rows.take(block)), targets[block]) for block in blocks]
+        )
     verdicts = {each: Verdicts.empty(len(judged)) for each in confidences}
     for number, part in enumerate(parts):
         others = np.vstack([triangle for owner, triangle in triangles.items() if owner != number])

@@ -42,7 +42,8 @@ class Scored:
 
 
 def random_parts(count: int, seed: int) -> list[Integers]:
-    return np.array_split(np.random.default_rng([seed, 4]).permutation(count), min(count, _PARTS))
+    shuffled = np.random.default_rng([seed, 4]).permutation(count)
+    return [np.sort(part) for part in np.array_split(shuffled, min(count, _PARTS))]
 
 
 def on_test(predictor: Predictor, test: Sample) -> Iterator[Trial]:

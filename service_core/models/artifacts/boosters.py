@@ -49,7 +49,7 @@ def faults_of(library: str) -> Iterator[None]:
 def require_tree(children: Integers, nodes: int) -> None:
     """`children` are those of all the splits. With the root at 0, no walk can then leave or loop."""
     require_below(children - 1, nodes - 1, "a node's index")
-    require(len(np.unique(children)) == len(children), "a node has two parents")
+    require(np.bincount(children).max(initial=0) <= 1, "a node has two parents")
 
 
 def input_of(name: str | None, categories: Sequence[object]) -> Input:
