@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression
 from ..logs import configure_logs
 from ..models.warmup import warm_kernels
 from ..stats.bootstrap.aggregated import warm_aggregates
+from ..stats.bootstrap.sandwiches import warm_sandwiches
 from ..stats.bootstrap.tall_squares import warm_least_squares
 
 for module in (
@@ -26,6 +27,7 @@ configure_logs()
 warm_kernels()
 warm_aggregates()
 warm_least_squares()
+warm_sandwiches()
 # A process's first fit searches every installed package for kinds of data frame.
 LinearRegression().fit([[0.0], [1.0]], [0.0, 1.0])
 # Otherwise a child's first collection touches, and so copies, every page that it shares with this process.

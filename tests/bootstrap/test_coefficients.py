@@ -123,7 +123,12 @@ def test_a_recipe_means_what_it_means_to_a_predictor(estimator):
 
 @pytest.mark.parametrize("fault", [None, "rare", "quiet", "huge"])
 @pytest.mark.parametrize("resampling", ["rows", {"scheme": "strata", "column": "flag"}])
-def test_a_tall_table_keeps_its_digits(fault, resampling):
+@pytest.mark.parametrize("route", ["pairs kept", "pairs made anew", "no pairs"])
+def test_a_tall_table_keeps_its_digits(monkeypatch, fault, resampling, route):
+    if route != "pairs kept":
+        monkeypatch.setattr("service_core.stats.bootstrap.bases._MOST_PAIRS", 0)
+    if route == "no pairs":
+        monkeypatch.setattr("service_core.stats.bootstrap.bases._MOST_PAIRED", 0)
     table = mixed(1_600)
     table = {
         None: table,

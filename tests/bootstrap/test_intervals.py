@@ -115,10 +115,17 @@ def test_blocks_cover_where_rows_do_not():
     samples = signal.lfilter([1], [1, -0.6], np.random.default_rng(0).normal(size=(300, 1_000)))
     tables = [pl.DataFrame({"x": x}) for x in samples]
     found = coverage(tables, "mean(x)", 0, resampling="blocks")
-    # The interval from the true variance shows how lucky these samples are. Blocks fall a little short of it.
+    # The interval from the true variance shows how lucky these samples are.
     ideal = np.mean(np.abs(samples.mean(axis=1)) < ndtri(0.95) / (1 - 0.6) / np.sqrt(1_000))
-    assert found == pytest.approx(dict.fromkeys(KINDS.keys() - {"studentized"}, ideal - 0.03), abs=0.04)
+    assert found == pytest.approx(dict.fromkeys(KINDS.keys() - {"studentized"}, ideal), abs=0.025)
     assert coverage(tables[:60], "mean(x)", 0)["percentile"] < 0.75
+
+
+def test_blocks_of_a_short_series_are_widened_to_cover():
+    samples = signal.lfilter([1], [1, -0.6], np.random.default_rng(0).normal(size=(300, 200)))
+    found = coverage((pl.DataFrame({"x": x}) for x in samples), "mean(x)", 0, resampling="blocks")
+    ideal = np.mean(np.abs(samples.mean(axis=1)) < ndtri(0.95) / (1 - 0.6) / np.sqrt(200))
+    assert found == pytest.approx(dict.fromkeys(KINDS.keys() - {"studentized"}, ideal), abs=0.04)
 
 
 def test_monte_carlo_errors_match_the_spread_of_reruns():

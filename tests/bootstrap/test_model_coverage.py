@@ -55,8 +55,7 @@ def test_slopes_and_bands(make, estimator, resampling, mean):
         pairs = (result["estimates"][1], 1), (result["at"][0]["fitted_mean"], mean)
         hits.append([holds(ends, truth) for own, truth in pairs for ends in own["intervals"].values()])
         alarms += bool(codes(result) & {"wald_disagrees", "overdispersion"})
-    # Blocks cut the ties between their ends, so in a short series they fall a little short.
-    assert np.mean(hits, axis=0) == pytest.approx(0.85 if make is series else 0.89, abs=0.085)
+    assert np.mean(hits, axis=0) == pytest.approx(0.89, abs=0.085)
     assert alarms > RUNS / 3 if make in (uneven, clustered, series) else alarms <= 4
 
 

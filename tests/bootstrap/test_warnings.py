@@ -1,7 +1,9 @@
 """A warning stands wherever something is dropped or null, and nowhere else."""
 
+import numpy as np
 import polars as pl
 import pytest
+from scipy.signal import lfilter
 
 from service_core.errors import Invalid
 from tests.bootstrap.modelling import asking, each, mixed
@@ -40,6 +42,15 @@ def test_a_null_studentized_interval_is_explained(asked):
 def test_the_modelled_class_is_a_field_with_the_labels_type(labels):
     result = bootstrap(TABLE.with_columns(flag=pl.Series(labels).gather(TABLE["flag"])), **asking("logistic"))
     assert (repr(result["modelled_class"]), codes(result)) == (repr(labels[1]), set())
+
+
+def test_a_short_series_is_named_and_one_without_memory_is_not():
+    noise = np.random.default_rng(0).normal(size=(2, 200))
+    table = pl.DataFrame({"slow": lfilter([1], [1, -0.6], noise[0]), "quick": noise[1]})
+    result = bootstrap(table, statistics=["mean(quick)", "mean(slow)"], resampling="blocks")
+    [message] = [own["message"] for own in result["warnings"] if own["code"] == "short_series"]
+    assert "mean(slow)" in message
+    assert "mean(quick)" not in message
 
 
 def test_an_aliased_term_is_explained_once():

@@ -1,5 +1,6 @@
 """A model's coefficients as the subject of a bootstrap."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 from ...arrays import Floats, Integers
 from ...errors import Invalid
 from ...models.recipes import Recipe
-from ...stats.bootstrap.bases import Basis
+from ...stats.bootstrap.bases import Basis, pieces
 from ...stats.bootstrap.refits import Refits
 from ...stats.bootstrap.regressions import Regression
 from ...stats.bootstrap.resampling import Resampler
@@ -22,7 +23,6 @@ from .terms import Terms
 
 MAX_COEFFICIENTS = 1_000
 MAX_CELLS = 100_000_000
-_MOST_SERIES = 20
 _NEWTON_STEPS = 5
 
 
@@ -69,9 +69,12 @@ class Coefficients:
             names[name] = None
         return list(names)
 
-    def influence(self) -> Floats:
-        model = self._regression
-        return model.basis.values[:, :_MOST_SERIES] * model.residuals[:, np.newaxis]
+    def influences(self) -> Iterator[Floats]:
+        model, basis = self._regression, self._regression.basis
+        # A penalised fit has no inverse, and each coefficient goes by its own column.
+        breads = basis.contrasts if model.penalty else basis.contrasts @ model.whole.inverses[0]
+        for piece in pieces(len(breads), len(basis.values) // 8):
+            yield from (breads[piece] @ basis.values.T * model.residuals)[:, np.newaxis]
 
     def estimand(self, resampler: Resampler) -> Refits:
         of_residuals = self._request.resampling.scheme == "residuals"

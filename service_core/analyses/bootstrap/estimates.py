@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...arrays import Floats
 from ...errors import listed
 from ...histograms import Histogram
 from ...shapes import Notice
@@ -15,8 +16,8 @@ from .result import BootstrapEstimate, BootstrapIntervals, Ends, Interval, Jackk
 
 _CAUTIONS = {
     "degenerate_bca": (
-        "there is no BCa interval for {}: the jackknife's values are all equal or undefined, or the "
-        "replicates lie too far to one side. The other intervals stand"
+        "there is no BCa interval for {}: the jackknife's values are all equal or undefined, there are "
+        "thousands of strata, or the replicates lie too far to one side. The other intervals stand"
     ),
     "too_few_replicates": "an end of the interval for {} lies beyond the replicates; ask for more",
     "no_studentized": (
@@ -27,8 +28,9 @@ _CAUTIONS = {
 
 
 def summarise(
-    names: Sequence[str], estimand: Estimand, replicates: Replicates, confidence: float
+    names: Sequence[str], estimand: Estimand, replicates: Replicates, confidence: float, levels: Floats
 ) -> tuple[list[BootstrapEstimate], list[Notice]]:
+    """Each estimate's intervals are taken at its own of `levels`, which are no lower than `confidence`."""
     whole, jackknife = estimand.whole(), estimand.jackknife()
     estimates, cautions = [], defaultdict[str, list[str]](list)
     for at, name in enumerate(names):
@@ -48,7 +50,7 @@ def summarise(
             cautions["too_few_replicates"].append(name)
             estimates.append(told)
             continue
-        found = Intervals.of(estimate, variance, jackknife.acceleration[at], values, variances, confidence)
+        found = Intervals.of(estimate, variance, jackknife.acceleration[at], values, variances, levels[at])
         intervals, gaps = _intervals(found), values - estimate
         for code, applies in (
             ("degenerate_bca", not intervals.bca),

@@ -10,7 +10,7 @@ import polars as pl
 
 from ...errors import Invalid
 from ...parts import Matrix, Part, pack, unpack
-from ...stats.bootstrap.estimands import Estimand, Replicates
+from ...stats.bootstrap.estimands import Estimand, Replicates, stacked
 from ...stats.bootstrap.resampling import Resampler
 from ...storage import datasets
 from ...storage.blobs import Blobs
@@ -21,7 +21,7 @@ from ..plan import Plan, Workspace
 from .coefficients import Coefficients
 from .request import BootstrapRequest
 from .result import Bootstrap
-from .schemes import about_resampling, check_resampling, resampler_of
+from .schemes import about_resampling, check_resampling, levels_of, resampler_of
 from .statistics import Statistics
 from .subjects import Subject
 
@@ -59,15 +59,18 @@ class Work:
         """A run of whole batches."""
         count = self.request.replicates
         starts = np.array_split(np.arange(0, count, _BATCH), shares)[share].tolist()
-        batches = [self.estimand.replicates(range(start, min(start + _BATCH, count))) for start in starts]
-        values, variances = map(np.vstack, zip(*batches, strict=True))
+        batches = (range(start, min(start + _BATCH, count)) for start in starts)
+        values, variances = stacked(map(self.estimand.replicates, batches))
         return Drawn(values=values, variances=variances)
 
     def result(self, replicates: Replicates) -> Bootstrap:
         from .estimates import summarise
 
         request, resampling = self.request, self.request.resampling
-        estimates, warnings = summarise(self.subject.names, self.estimand, replicates, request.confidence)
+        levels, widened = levels_of(request, self.subject, self.resampler)
+        estimates, warnings = summarise(
+            self.subject.names, self.estimand, replicates, request.confidence, levels
+        )
         reading = self.subject.read(estimates, replicates.values, self.resampler)
         if resampling.scheme == "blocks":
             resampling = resampling.model_copy(update={"block_length": self.resampler.block})
@@ -80,14 +83,12 @@ class Work:
             modelled_class=reading.modelled_class,
             at=reading.at,
             seed=request.seed,
-            warnings=[*reading.warnings, *about_resampling(resampling, self.resampler), *warnings],
+            warnings=[*reading.warnings, *about_resampling(resampling, self.resampler), *widened, *warnings],
         )
 
 
 def joined(parts: Sequence[Drawn]) -> Replicates:
-    return Replicates(
-        np.vstack([part.values for part in parts]), np.vstack([part.variances for part in parts])
-    )
+    return stacked(Replicates(part.values, part.variances) for part in parts)
 
 
 class BootstrapPlan(Plan):

@@ -70,14 +70,15 @@ class Statistics:
         self.positions: Integers = np.flatnonzero(np.logical_or.reduce([each.rows for each in self._groups]))
         self.cost = len(self.positions) * (len(groups) + terms // 2) + 500 * terms, len(texts)
 
-    @np.errstate(all="ignore")
-    def influence(self) -> Floats:
-        pulls = []
-        for group in self._groups:
-            for aggregate in group.aggregates.values():
-                pulls.append(np.zeros(len(self.positions)))
-                pulls[-1][group.rows[self.positions]] = aggregate.influence()
-        return np.transpose(pulls)
+    def influences(self) -> Iterator[Floats]:
+        for at in range(len(self.names)):
+            group = next(group for group in self._groups if at in group.members)
+            calls = dict.fromkeys(group.members[at].calls)
+            pulls = np.zeros((len(calls), len(self.positions)))
+            with np.errstate(all="ignore"):
+                for own, call in zip(pulls, calls, strict=True):
+                    own[group.rows[self.positions]] = group.aggregates[call].influence()
+            yield pulls
 
     def estimand(self, resampler: Resampler) -> SideBySide:
         parts = [group.estimand(resampler.among(group.rows[self.positions])) for group in self._groups]

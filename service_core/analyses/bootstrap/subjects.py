@@ -1,6 +1,6 @@
 """What a bootstrap is about: some statistics, or a model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -48,8 +48,8 @@ class Subject(Protocol):
     def names(self) -> list[str]:
         """Of the estimand's first columns. Any further ones are for `read` alone."""
 
-    def influence(self) -> Floats:
-        """[rows, any]: each row's pull on some estimates, which shows how long a series remembers."""
+    def influences(self) -> Iterator[Floats]:
+        """For each name, [parts, rows]: the rows' pulls on its parts, which show a series' memory."""
 
     def estimand(self, resampler: Resampler) -> Estimand: ...
 

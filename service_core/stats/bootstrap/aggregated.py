@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from ...arrays import Floats
-from .estimands import Replicates
+from .estimands import Replicates, stacked
 from .formulas import Formula, aggregates_in, changed, evaluate
 from .jackknife import MOST_GROUPS, Deletions, Jackknife
 from .moments import Mean, Moment
@@ -42,8 +42,7 @@ class Aggregated:
     def replicates(self, numbers: range) -> Replicates:
         step = max(_TALLIES_AT_ONCE // self._resampler.unit_count, 1)
         batches = [numbers[start : start + step] for start in range(0, len(numbers), step)]
-        parts = [self._of(self._resampler.tallies(batch)) for batch in batches]
-        return Replicates(*map(np.vstack, zip(*parts, strict=True)))
+        return stacked(self._of(self._resampler.tallies(batch)) for batch in batches)
 
     @np.errstate(all="ignore")
     def jackknife(self) -> Jackknife:

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ...arrays import Booleans, Floats
+from ...arrays import Booleans, Floats, Integers
 
 CELLS_AT_ONCE = 2**20
 _MOST_PAIRS = 2**23
+_MOST_PAIRED = 100
 # Of a column's length. If the earlier columns leave less of it, it is aliased.
 _ALIASED = 1e-9
 
@@ -49,16 +50,11 @@ class Basis:
     def rank(self) -> int:
         return int(self.values.shape[1])
 
-    @property
-    def keeps_pairs(self) -> bool:
-        """Whether all products of two columns fit in memory, so that a batch takes one matrix product."""
-        return len(self.values) * self.rank**2 <= 2 * _MOST_PAIRS
-
     def grams(self, weights: np.ndarray) -> Floats:
         """[any, rank, rank]: the columns' inner products under each of [any, rows] weights."""
-        if len(weights) > 1 and self.keeps_pairs:
-            products, places = self._pairs
-            return np.asarray(weights @ products.T, np.float64)[:, places]
+        # Making the pairs anew pays only where enough weightings share them.
+        if len(weights) > 1 and (self._keeps_pairs or self.rank <= min(10 * len(weights), _MOST_PAIRED)):
+            return self._paired_sums(weights)[:, self._places]
         grams = np.zeros((len(weights), self.rank, self.rank))
         for gram, own in zip(grams, weights, strict=True):
             drawn = np.flatnonzero(own != 0)
@@ -68,17 +64,41 @@ class Basis:
                 gram += rows.T @ rows
         return grams
 
+    def _paired_sums(self, weights: np.ndarray) -> Floats:
+        """One matrix product, with the products of each two columns."""
+        if self._keeps_pairs:
+            return np.asarray(weights @ self._pairs.T, np.float64)
+        sums, size = np.zeros((len(weights), self._places.max() + 1)), max(2**17 // self.rank**2, 256)
+        for start in range(0, len(self.values), size):
+            sums += weights[:, start : start + size] @ _pairs_of(self.values[start : start + size]).T
+        return sums
+
+    @property
+    def _keeps_pairs(self) -> bool:
+        return len(self.values) * self.rank**2 <= 2 * _MOST_PAIRS
+
     @cached_property
-    def _pairs(self) -> tuple[Floats, np.ndarray]:
-        """[pairs, rows] products of two columns, and each pair's place among them."""
-        columns, rank = np.ascontiguousarray(self.values.T), self.rank
-        left, right = np.triu_indices(rank)
-        products = np.empty((len(left), len(self.values)), columns.dtype)
-        places = np.empty((rank, rank), np.int64)
+    def _pairs(self) -> Floats:
+        return _pairs_of(self.values)
+
+    @cached_property
+    def _places(self) -> Integers:
+        """Of each two columns, among the pairs."""
+        left, right = np.triu_indices(self.rank)
+        places = np.empty((self.rank, self.rank), np.int64)
         places[left, right] = places[right, left] = np.arange(len(left))
-        for first, start in enumerate(places.diagonal()):
-            np.multiply(columns[first], columns[first:], out=products[start : start + rank - first])
-        return products, places
+        return places
+
+
+def _pairs_of(values: Floats) -> Floats:
+    """[pairs, rows]: each column times itself and each later one."""
+    columns, start = np.ascontiguousarray(values.T), 0
+    products = np.empty((len(columns) * (len(columns) + 1) // 2, len(values)), columns.dtype)
+    for first, column in enumerate(columns):
+        end = start + len(columns) - first
+        np.multiply(column, columns[first:], out=products[start:end])
+        start = end
+    return products
 
 
 def pieces(count: int, cells_each: int) -> list[slice]:

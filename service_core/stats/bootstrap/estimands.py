@@ -1,6 +1,9 @@
 """What the bootstrap needs from a thing that is estimated."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from ...arrays import Floats
 from .jackknife import Jackknife
@@ -13,6 +16,10 @@ class Replicates(NamedTuple):
     """Not finite where an estimate does not exist."""
     variances: Floats
     """As each resample alone estimates them, to studentize by. NaN where there is no formula."""
+
+
+def stacked(parts: Iterable[Replicates]) -> Replicates:
+    return Replicates(*map(np.vstack, zip(*parts, strict=True)))
 
 
 class Estimand(Protocol):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Floats
 from .bases import pieces
-from .estimands import Replicates
+from .estimands import Replicates, stacked
 from .jackknife import Deletions, Jackknife
 from .regressions import LEAST_SLACK, Fits, Regression, is_across
 from .resampling import Resampler
@@ -37,8 +37,11 @@ class Refits:
         return self._replicates(model.whole, self.sandwich.variances(model.whole, ones))
 
     def replicates(self, numbers: range) -> Replicates:
-        drawn = [self._draw(numbers[piece]) for piece in pieces(len(numbers), self._cells)]
-        return Replicates(*map(np.vstack, zip(*drawn, strict=True)))
+        cells = self._cells
+        if self._is_tall and not (self.of_residuals or self._wants_targets):
+            # It keeps far less for each row than a refit does, and a batch shares the columns' products.
+            cells = max(len(self.regression.targets) // 16, self.regression.basis.contrasts.size)
+        return stacked(self._draw(numbers[piece]) for piece in pieces(len(numbers), cells))
 
     def jackknife(self) -> Jackknife:
         model, deletions = self.regression, Deletions.of(self.resampler)
@@ -55,9 +58,17 @@ class Refits:
         basis = self.regression.basis
         return max(len(basis.values), basis.contrasts.size)
 
-    def _draw(self, numbers: range) -> Replicates:
+    @property
+    def _wants_targets(self) -> bool:
         model = self.regression
-        wants_targets = model.response is GAUSSIAN and len(model.basis.contrasts) > self.coefficients
+        return model.response is GAUSSIAN and len(model.basis.contrasts) > self.coefficients
+
+    @property
+    def _is_tall(self) -> bool:
+        return self._tall.applies and self.sandwich.by_rows
+
+    def _draw(self, numbers: range) -> Replicates:
+        model, wants_targets = self.regression, self._wants_targets
         if self.of_residuals or wants_targets:
             drawn, noise = self._draw_residuals(numbers)
             errors = (drawn.values - model.predictors(model.whole))[:, self.coefficients :] - noise
@@ -67,14 +78,15 @@ class Refits:
         return Replicates(np.hstack([drawn.values, new_targets]), drawn.variances) if wants_targets else drawn
 
     def _draw_rows(self, numbers: range) -> Replicates:
-        if not (self._tall.applies and self.sandwich.by_rows):
+        if not self._is_tall:
             return self._refit(self.resampler.weights(numbers))
         tallies = self.resampler.tallies(numbers)
         if not self.resampler.units_are_rows:
             tallies = tallies.take(self.resampler.units, axis=1)
         drawn, doubtful = self._tall.replicates(tallies)
-        if doubtful.any():
-            drawn.values[doubtful], drawn.variances[doubtful] = self._refit(tallies[doubtful].astype(float))
+        for piece in pieces(int(doubtful.sum()), self._cells):
+            again = np.flatnonzero(doubtful)[piece]
+            drawn.values[again], drawn.variances[again] = self._refit(tallies[again].astype(float))
         return drawn
 
     def _refit(self, weights: Floats) -> Replicates:

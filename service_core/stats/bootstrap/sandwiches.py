@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, Integers
+from ...kernels import kernel
 from .regressions import Fits, Regression
 from .resampling import Resampler
 
@@ -37,20 +37,35 @@ class Sandwich:
 
     def _filling(self, misses: Floats, weights: Floats) -> Floats:
         """Squared sums over every window of a block's length give Bartlett's kernel."""
-        members, block = self._members, self.resampler.block
-        members.data = misses[members.indices]
-        scores, counts = members @ self.regression.basis.values, weights[members.indices[members.indptr[:-1]]]
-        if block > 1:
-            totals = np.pad(scores, ((block, block - 1), (0, 0))).cumsum(axis=0)
-            scores = totals[block:] - totals[:-block]
-            # Counts do not say where blocks began, so a window counts as often as its middle was drawn.
-            counts = np.pad(counts, ((block - 1) // 2, block // 2), mode="edge") / block
-        return np.asarray((scores.T * counts) @ scores)
+        counts, block = weights[self._a_row_of_each], self.resampler.block
+        # Counts do not say where blocks began, so a window counts as often as its middle was drawn.
+        counts = np.pad(counts, ((block - 1) // 2, block // 2), mode="edge") / block
+        scores = _window_scores(self.regression.basis.values, misses, self.resampler.units, block, counts)
+        return scores.T @ scores
 
     @cached_property
-    def _members(self) -> Any:
-        """[units, rows], sparse."""
-        from scipy.sparse import csr_array
+    def _a_row_of_each(self) -> Integers:
+        return np.unique(self.resampler.units, return_index=True)[1]
 
-        units = self.resampler.units
-        return csr_array((np.ones(len(units)), (units, np.arange(len(units)))))
+
+def warm_sandwiches() -> None:
+    _window_scores(np.ones((2, 2)), np.ones(2), np.arange(2), 1, np.ones(2))
+
+
+@kernel
+def _window_scores(values: Floats, misses: Floats, units: Integers, block: int, counts: Floats) -> Floats:
+    """[windows, columns]: the scores of each `block` neighbouring units, times the root of its count."""
+    width = values.shape[1]
+    scores = np.zeros((len(counts), width))
+    for row, unit in enumerate(units):
+        for column in range(width):
+            scores[unit, column] += misses[row] * values[row, column]
+    for window in range(1, len(counts) if block > 1 else 0):
+        for column in range(width):
+            scores[window, column] += scores[window - 1, column]
+    for window in range(len(counts) - 1, -1, -1):
+        root, has_earlier = np.sqrt(counts[window]), window >= block > 1
+        for column in range(width):
+            earlier = scores[window - block, column] if has_earlier else 0.0
+            scores[window, column] = (scores[window, column] - earlier) * root
+    return scores

@@ -18,6 +18,7 @@ from .resampling import Tallies
 from .responses import GAUSSIAN
 
 _FEWEST_ROWS = 1_000
+_ROWS_PER_COLUMN = 8
 _ROWS_IN_CACHE = 400
 # How much rounding may be magnified, in an inverse or by cancelling in a variance.
 _MOST_MAGNIFIED = 50
@@ -30,8 +31,12 @@ class TallSquares:
     @property
     def applies(self) -> bool:
         model = self.regression
-        plain = model.response is GAUSSIAN and not model.penalty and model.basis.keeps_pairs
-        return bool(plain and len(model.targets) >= _FEWEST_ROWS and self._size)
+        plain = model.response is GAUSSIAN and not model.penalty
+        return bool(
+            plain
+            and len(model.targets) >= max(_FEWEST_ROWS, _ROWS_PER_COLUMN * model.basis.rank)
+            and self._size
+        )
 
     def replicates(self, tallies: Tallies) -> tuple[Replicates, Booleans]:
         """With HC0 variances, good to about six digits; and which replicates must be made another way."""
