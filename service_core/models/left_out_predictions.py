@@ -11,7 +11,7 @@ from .path_fits import PenaltyPath
 
 def hat_suffices(path: PenaltyPath) -> bool:
     """Whether scaling and filling the columns without a row leaves its prediction as it was."""
-    unchanged = not (path.standardized or np.isnan(path.rows.values).any())
+    unchanged = not (path.standardized or path.has_gaps.any())
     return path.intercept and (unchanged or not path.alphas.any())
 
 

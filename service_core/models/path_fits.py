@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Booleans, Floats, Integers
 from ..errors import Invalid
 from ..stats.selection.lasso_path import lasso_path
 from ..stats.selection.products import blocks
@@ -84,14 +84,23 @@ class PenaltyPath:
 
     @cached_property
     def design(self) -> "Design":
-        """Of all the rows. Plain numbers stay as they are, because a summary is scaled at no cost."""
+        """Of all the rows. Without steps it is left unscaled, because a summary is scaled at no cost."""
         from .encoding import Design
 
-        plain = Design.of(self.features, self.rows)
-        if self.recipe.steps or any(feature.type != "number" for feature in self.features):
+        if self.recipe.steps:
             return self.encoded_design
-        complete = -_LARGEST_PLAIN < plain.values.min() <= plain.values.max() < _LARGEST_PLAIN
-        return plain if complete else self.encoded_design
+        plain = Design.of(self.features, self.rows)
+        numbers = all(feature.type == "number" for feature in self.features)
+        if numbers and -_LARGEST_PLAIN < plain.values.min() <= plain.values.max() < _LARGEST_PLAIN:
+            return plain
+        return design_of(Recipe(estimator="ridge", standardize=False), self.features, self.rows, self.targets)
+
+    @cached_property
+    def has_gaps(self) -> Booleans:
+        """For each feature. Only complete rows go without encoding."""
+        if not self.design.steps:
+            return np.zeros(len(self.features), bool)
+        return np.asarray(np.isnan(self.rows.values).any(axis=0))
 
     @cached_property
     def encoded_design(self) -> "Design":

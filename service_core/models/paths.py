@@ -125,7 +125,7 @@ def _shares_columns(path: PenaltyPath) -> bool:
     numbers = np.array([feature.type != "category" for feature in path.features])
     if not all(isinstance(step, Polynomial) for step in path.recipe.steps):
         return False
-    if (np.isnan(path.rows.values).any(axis=0) & numbers).any():
+    if (path.has_gaps & numbers).any():
         return False
     if not (steps := path.design.steps):
         return True
