@@ -24,6 +24,7 @@ _MOST_TREE_LEVELS = 255
 # A level's rank would otherwise hand a tree the target of its only rows.
 _FEWEST_ROWS_TO_RANK = 3
 _MOST_NEWTON_COEFFICIENTS = 1_000
+_MOST_HESSIAN_CLASSES = 20
 # A step of the exact solver costs the cube of the weights that are not 0.
 _MOST_EXACT_WEIGHTS = 500
 _PENALTY_PARAMETERS = ("C", "alpha", "l1_ratio", "penalty")
@@ -138,7 +139,10 @@ def _fit_generalised(design: Design, training: Training) -> Estimator:
         return training.estimator(max_iter=1_000, **solver).fit(design.values, training.targets)
     # scikit-learn's default solver and tolerance stop after about three digits.
     if design.width * (classes if classes > 2 else 1) <= _MOST_NEWTON_COEFFICIENTS:
-        estimator = training.estimator(solver="newton-cholesky", tol=1e-10)
+        # The Hessian costs the square of the classes. Under an even penalty, conjugate gradients do without.
+        even = training.asks_for_penalty and training.recipe.standardize
+        newton = "newton-cg" if even and classes > _MOST_HESSIAN_CLASSES else "newton-cholesky"
+        estimator = training.estimator(solver=newton, tol=1e-10)
     else:
         estimator = training.estimator(solver="lbfgs", tol=1e-6, max_iter=1_000)
     if training.asks_for_penalty:

@@ -153,3 +153,13 @@ def test_boosting_does_not_diverge_on_rare_classes():
     )
     probabilities = model.predict(rows_of(values[:1_000]))[np.arange(1_000), classes[:1_000]]
     assert -np.log(probabilities).mean() < np.log(2)
+
+
+def test_many_penalised_classes_reach_the_optimum_that_the_whole_hessian_does():
+    random = np.random.default_rng(0)
+    classes = np.arange(500) % 25
+    values = random.normal(size=(25, 3))[classes] + random.normal(size=(500, 3))
+    ours = fitted("logistic", values, classes, class_count=25, params={"C": 2})
+    exact = linear_model.LogisticRegression(C=2, solver="newton-cholesky", tol=1e-12)
+    theirs = make_pipeline(StandardScaler(), exact).fit(values, classes).predict_proba(values)
+    assert_allclose(ours.predict(rows_of(values)), theirs, atol=1e-8)
