@@ -16,7 +16,7 @@ from .links import LINKS, Link
 from .model import CompiledModel, FittedModel, Head, ScikitLearnModel
 from .saved_estimator import Estimator, SavedEstimator, agree, answers_of, spaced_rows
 from .steps import Step
-from .tree_reading import NotCompilable, Precision, read_trees
+from .tree_reading import NotCompilable, Precision, read_forest, read_trees
 
 COMPARED_ROWS = 2_000
 
@@ -53,17 +53,25 @@ def head_of(estimator: Estimator) -> tuple[Head, Link]:
         weights = np.atleast_2d(estimator.coef_.toarray() if issparse(estimator.coef_) else estimator.coef_)
         head = Linear(weights=weights, intercepts=np.full(len(weights), estimator.intercept_))
         return head, _LINEAR[type(estimator)](estimator)
+    if type(estimator) in _AVERAGED:
+        _require_readable(estimator)
+        members = getattr(estimator, "estimators_", [estimator])
+        return read_forest([member.tree_ for member in members], estimator.n_features_in_), "identity"
     model, precision = trees_of(estimator)
     return read_trees(model, precision=precision)
 
 
-def trees_of(estimator: Estimator) -> tuple[treelite.Model, Precision]:
+def _require_readable(estimator: Estimator) -> None:
     name = type(estimator).__name__
     if type(estimator) not in _TREES:
         raise NotCompilable(f"{name} is neither a linear model nor a tree, a forest or gradient boosting")
-    precision = _TREES[type(estimator)]
-    if precision is np.float32 and getattr(estimator, "is_categorical_", None) is not None:
-        raise NotCompilable(f"Treelite cannot read the splits on categories of a {name}")
+    if _TREES[type(estimator)] is np.float32 and getattr(estimator, "is_categorical_", None) is not None:
+        raise NotCompilable(f"the splits on categories of a {name} cannot be read")
+
+
+def trees_of(estimator: Estimator) -> tuple[treelite.Model, Precision]:
+    _require_readable(estimator)
+    name, precision = type(estimator).__name__, _TREES[type(estimator)]
     whole = _as_forest(estimator) if isinstance(estimator, tree.BaseDecisionTree) else estimator
     try:
         return treelite.sklearn.import_model(whole), precision
@@ -114,15 +122,18 @@ _LINEAR: dict[type, Callable[[Estimator], Link]] = {
     discriminant_analysis.LinearDiscriminantAnalysis: _logistic,
     linear_model.SGDClassifier: _descended,
 }
+_AVERAGED = (
+    tree.DecisionTreeRegressor,
+    tree.DecisionTreeClassifier,
+    tree.ExtraTreeRegressor,
+    tree.ExtraTreeClassifier,
+    ensemble.RandomForestRegressor,
+    ensemble.RandomForestClassifier,
+    ensemble.ExtraTreesRegressor,
+    ensemble.ExtraTreesClassifier,
+)
 _TREES: dict[type, Precision] = {
-    tree.DecisionTreeRegressor: np.float32,
-    tree.DecisionTreeClassifier: np.float32,
-    tree.ExtraTreeRegressor: np.float32,
-    tree.ExtraTreeClassifier: np.float32,
-    ensemble.RandomForestRegressor: np.float32,
-    ensemble.RandomForestClassifier: np.float32,
-    ensemble.ExtraTreesRegressor: np.float32,
-    ensemble.ExtraTreesClassifier: np.float32,
+    **dict.fromkeys(_AVERAGED, np.float32),
     ensemble.GradientBoostingRegressor: np.float32,
     ensemble.GradientBoostingClassifier: np.float32,
     ensemble.HistGradientBoostingRegressor: np.float64,

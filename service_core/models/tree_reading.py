@@ -1,6 +1,6 @@
-"""From any library's trees, as Treelite presents them, to the layout that `Trees` walks."""
+"""From any library's trees, in the arrays that Treelite gives them, to the layout that `Trees` walks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,35 @@ def read_trees(model: treelite.Model, *, precision: Precision) -> tuple[Trees, L
         divisor=divisor,
     )
     return head, _LINKS[header("postprocessor")]
+
+
+def read_forest(trees: Sequence[Any], inputs: int) -> Trees:
+    """The mean of scikit-learn's `Tree`s. Treelite would copy each node's share of every class, twice."""
+    if any(tree.n_outputs != 1 for tree in trees):
+        raise NotCompilable("the model has more than one target")
+    layout = laid_out([_fields_of(tree) for tree in trees], inputs, np.float32)
+    margins = layout["leaves"].shape[1]
+    return Trees(
+        **layout, first_margins=np.zeros(len(trees), np.int64), baseline=np.zeros(margins), divisor=len(trees)
+    )
+
+
+def _fields_of(tree: Any) -> Fields:
+    count, width = tree.node_count, tree.value.shape[2]
+    fields: dict[str, Callable[[], Any]] = {
+        "cleft": lambda: tree.children_left,
+        "cright": lambda: tree.children_right,
+        "node_type": lambda: np.where(tree.children_left < 0, _LEAF, _NUMBER_SPLIT),
+        "split_index": lambda: tree.feature,
+        "cmp": lambda: np.full(count, _LESS_OR_EQUAL),
+        "threshold": lambda: tree.threshold,
+        "default_left": lambda: tree.missing_go_to_left,
+        "leaf_value": tree.value.ravel,
+        "leaf_vector": tree.value.ravel,
+        "leaf_vector_begin": lambda: np.arange(count) * width,
+        "leaf_vector_end": lambda: (np.arange(count) + (width > 1)) * width,
+    }
+    return lambda name: fields[name]()
 
 
 def trees_of(model: treelite.Model) -> list[Fields]:

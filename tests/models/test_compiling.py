@@ -95,7 +95,7 @@ def test_a_forest_of_many_classes_matches_scikit_learn_and_stores_no_leaf_twice(
     values, classes = np.random.default_rng(0).normal(size=(600, 4)), np.arange(600) % 150
     forest = ensemble.ExtraTreesClassifier(5, min_samples_leaf=leaf_rows, random_state=0).fit(values, classes)
     head, _ = compiling.head_of(forest)
-    assert_allclose(head.apply(values + 0.1), forest.predict_proba(values + 0.1), rtol=1e-14)
+    assert_array_equal(head.apply(values + 0.1), forest.predict_proba(values + 0.1))
     assert len(np.unique(head.leaves, axis=0)) == len(head.leaves)
 
 

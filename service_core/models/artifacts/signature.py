@@ -56,7 +56,8 @@ class Signature(Part):
         spellings = {name.replace(" ", "_"): name for name in offered} | {name: name for name in offered}
         found = [spellings.get(matching_name(name, spellings) or "") for name in names]
         absent = [name for name, column in zip(names, found, strict=True) if column is None]
-        unused = [name for name in offered if name not in found]
+        used = set(found)
+        unused = [name for name in offered if name not in used]
         if absent or (asked and unused):
             where = "`features`" if asked else "the dataset"
             raise Invalid(
