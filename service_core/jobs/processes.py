@@ -7,6 +7,7 @@ import signal
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.machinery import ModuleSpec
 
 from ..models.upstream.servers import Upstreams
@@ -14,6 +15,7 @@ from ..storage.resources import Failure
 from .child import Ending, Shard, out_of_memory, run_shard
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
+_PRELOAD = f"{__package__}.preload"
 _ATTEMPTS = 5
 # 255 stands for any end that the fork server did not live to report.
 _KILLED = (-signal.SIGKILL, -signal.SIGTERM, 255)
@@ -37,10 +39,13 @@ def start_fork_server(*modules: str) -> None:
     os.environ.update(dict.fromkeys(_ONE_THREAD, "1"))
     # Otherwise each child would first run the script that started this process, with all that it imports.
     sys.modules["__main__"].__spec__ = ModuleSpec("__main__", None)
-    _FORK_SERVER.set_forkserver_preload([*modules, f"{__package__}.preload"])
-    first = _FORK_SERVER.Process()
+    _FORK_SERVER.set_forkserver_preload([*modules, _PRELOAD])
+    # The fork server passes over an import that fails, and every shard would then load the libraries itself.
+    first = _FORK_SERVER.Process(target=import_module, args=(_PRELOAD,))
     first.start()
     first.join()
+    if first.exitcode:
+        raise ImportError(f"{_PRELOAD} cannot be loaded; the cause is above")
 
 
 async def run_in_process(shard: Shard, limits: Limits, seconds_used: float) -> Ending:
