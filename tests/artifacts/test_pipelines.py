@@ -240,3 +240,25 @@ def test_an_imputer_as_scikit_learn_1_7_saved_it_still_fills():
     del estimator[0]._fill_dtype
     _, model, rows = served(estimator, np.array([[np.nan]]))
     assert_same(model.predict(rows), expected)
+
+
+@pytest.mark.parametrize("last", [linear_model.Ridge(), linear_model.LogisticRegression()])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"handle_unknown": "ignore"},
+        {"handle_unknown": "infrequent_if_exist", "min_frequency": 4, "drop": "first"},
+    ],
+)
+def test_a_linear_model_looks_up_the_weights_of_a_wide_category(last, options):
+    generator = np.random.default_rng(0)
+    towns = [None, *(f"town {number}" for number in range(200))]
+    table = pd.DataFrame({"size": generator.normal(size=1_500), "town": generator.choice(towns, 1_500)})
+    table = table.astype({"town": object})
+    table.loc[1_490:, "town"] = "elsewhere"
+    columns = make_column_transformer((OneHotEncoder(**options), ["town"]), remainder="passthrough")
+    estimator = fit(make_pipeline(columns, last), table[:1_000], generator.integers(3, size=1_000))
+    _, model, rows = served(estimator, table)
+    assert model.compiled
+    assert model.head.inputs == 1 + model.outputs
+    assert_same(model.predict(rows), own_answers(estimator, table))

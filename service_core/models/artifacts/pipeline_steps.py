@@ -2,6 +2,7 @@
 
 import copy
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,7 +24,7 @@ from ..saved_estimator import Estimator
 from ..steps import Step
 from ..tree_reading import NotCompilable
 from .pipeline_parts import branches, imputed, stages
-from .terms import Term, steps_between
+from .terms import Columns, Term, steps_between
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,18 @@ Column = Term | _Choice
 
 def steps_of(transformers: Sequence[Estimator], feed: Feed) -> tuple[Step, ...]:
     """Steps from the features of `feed` to what the last transformer gives, or `NotCompilable`."""
+    return steps_between(*terms_of(transformers, feed))
+
+
+def terms_of(transformers: Sequence[Estimator], feed: Feed) -> tuple[Columns, Columns]:
+    """The features, and what the last transformer makes of them."""
     features = [Term() for _ in feed.columns]
     columns: list[Column] = [Term()] * feed.width
     for term, fed in zip(features, feed.columns, strict=True):
         codes = np.arange(len(fed.categories or ()), dtype=np.float64)
         columns[fed.position] = term if fed.categories is None else _Choice(term, codes, fed.choices())
-    return steps_between(features, _numbers(_through(transformers, columns)))
+    with warnings.catch_warnings(action="ignore"):
+        return features, _numbers(_through(transformers, columns))
 
 
 def _through(transformers: Sequence[Estimator], columns: list[Column]) -> list[Column]:

@@ -1,6 +1,5 @@
 """From a user's fitted estimator to the fastest model that is seen to give its answers."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -12,14 +11,16 @@ from ...arrays import Floats
 from ...tables.schema import Label, Rows
 from ..compiling import COMPARED_ROWS, head_of
 from ..feed import Feed
+from ..linear import Linear
 from ..model import CompiledModel, FittedModel, ScikitLearnModel
 from ..pipeline_model import PipelineModel, SavedPipeline
 from ..saved_estimator import Estimator, SavedEstimator, agree, answers_of, answers_or_gaps, spaced_rows
-from ..steps import Step
 from ..tree_reading import NotCompilable
 from ..trees import Trees
+from .folding import folded
 from .pipeline_parts import stages
-from .pipeline_steps import steps_of
+from .pipeline_steps import steps_of, terms_of
+from .terms import steps_between
 
 _MADE_UP_ROWS = 400
 _FEWEST_APART = 100
@@ -83,7 +84,7 @@ def model_of_pipeline(
         shared["why_not_compiled"] = str(reason)
     # The last stage may want more than bare numbers, such as their names.
     with suppress(NotCompilable, ValueError):
-        steps, encoded = _steps(trial), trial.answered
+        steps, encoded = steps_of(stages(estimator)[:-1], feed), trial.answered
         for step in steps:
             encoded = step.apply(np.array(encoded, order="C"))
         saved = SavedEstimator.of(stages(estimator)[-1], encoded)
@@ -94,19 +95,21 @@ def model_of_pipeline(
 
 def compiled_model(trial: Trial, labels: Sequence[Label] | None) -> CompiledModel:
     """Or `NotCompilable`, which says what stands in the way."""
-    last = stages(trial.estimator)[-1]
+    *transformers, last = stages(trial.estimator)
     head, link = head_of(last)
+    features, columns = terms_of(transformers, trial.feed)
+    if isinstance(head, Linear):
+        columns, head = folded(columns, head)
     refuses_gaps = isinstance(head, Trees) and not get_tags(last).input_tags.allow_nan
     model = CompiledModel(
-        steps=_steps(trial), head=head, link=link, refuses_gaps=refuses_gaps, **_shape(trial, labels)
+        steps=steps_between(features, columns),
+        head=head,
+        link=link,
+        refuses_gaps=refuses_gaps,
+        **_shape(trial, labels),
     )
     trial.require(model)
     return model
-
-
-def _steps(trial: Trial) -> tuple[Step, ...]:
-    with warnings.catch_warnings(action="ignore"):
-        return steps_of(stages(trial.estimator)[:-1], trial.feed)
 
 
 def _shape(trial: Trial, labels: Sequence[Label] | None) -> dict[str, Any]:
