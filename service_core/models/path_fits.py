@@ -12,8 +12,8 @@ import numpy as np
 from ..arrays import Booleans, Floats, Integers
 from ..errors import Invalid
 from ..stats.selection.lasso_path import lasso_path
-from ..stats.selection.products import blocks
-from ..stats.selection.ridge_path import RidgePath, solved_singly
+from ..stats.selection.products import blocks, mean_squared_errors, ridge_weights
+from ..stats.selection.ridge_path import RidgePath
 from ..stats.selection.summaries import Summary
 from ..tables.schema import Feature, Rows
 from .catalog import CATALOG
@@ -28,8 +28,8 @@ _LARGEST_PLAIN = 1e100
 
 
 def design_of(
-    recipe: Recipe, features: Sequence[Feature], rows: Rows, targets: "Targets", task: Task = "regression"
-) -> "Design":
+    recipe: Recipe, features: Sequence[Feature], rows: Rows, targets: Targets, task: Task = "regression"
+) -> Design:
     """The columns that `fit_model` fits to."""
     from .encoding import Design
     from .families import PROCEDURES, Training
@@ -59,7 +59,7 @@ class PenaltyPath:
     @classmethod
     def of(
         cls, recipes: Sequence[Recipe], features: Sequence[Feature], rows: Rows, targets: Floats
-    ) -> "PenaltyPath":
+    ) -> PenaltyPath:
         recipe = simplified(recipes[0])
         alphas = [0 if recipe.estimator == "linear" else each.params.get("alpha", 1) for each in recipes]
         return cls(recipe, np.array(alphas, float), features, rows, targets)
@@ -83,7 +83,7 @@ class PenaltyPath:
         return 1 if self.recipe.estimator == "ridge" else count
 
     @cached_property
-    def design(self) -> "Design":
+    def design(self) -> Design:
         """Of all the rows. Without steps it is left unscaled, because a summary is scaled at no cost."""
         from .encoding import Design
 
@@ -103,10 +103,10 @@ class PenaltyPath:
         return np.asarray(np.isnan(self.rows.values).any(axis=0))
 
     @cached_property
-    def encoded_design(self) -> "Design":
+    def encoded_design(self) -> Design:
         return design_of(self.recipe, self.features, self.rows, self.targets)
 
-    def fit_all(self) -> "PathFit":
+    def fit_all(self) -> PathFit:
         return PathFit.of(self, Summary.of(self.design.values, self.targets))
 
     def refit(self, training: Integers, test: Integers) -> Floats:
@@ -131,7 +131,7 @@ class PathFit:
     """Turned as `root` is."""
 
     @classmethod
-    def of(cls, path: PenaltyPath, summary: Summary) -> "PathFit":
+    def of(cls, path: PenaltyPath, summary: Summary) -> PathFit:
         spreads = summary.spreads
         if not math.isfinite(spreads.sum()):
             raise Invalid(
@@ -159,10 +159,10 @@ class PathFit:
         if self.path.l1_ratio:
             l1 = self.path.alphas * self.count * self.path.l1_ratio
             return lasso_path(self.root, self.targets, l1, self.l2)
-        if (weights := solved_singly(self.root, self.targets, self.l2)) is not None:
-            return weights
+        if (weights := ridge_weights(self.root, self.targets, self.l2)) is None:
+            weights = self.ridge.weights(self.targets)
         # A decomposition leaves rounding in the weight of an empty column.
-        return self.ridge.weights(self.targets) * self.root.any(axis=0, keepdims=True).T
+        return weights * self.root.any(axis=0, keepdims=True).T
 
     @property
     def rank_deficient(self) -> bool:
@@ -180,6 +180,11 @@ class PathFit:
             np.matmul(weights, (own - self.means[:-1]).T, out=predictions[:, block])
             predictions[:, block] += self.means[-1]
         return predictions.T
+
+    def mean_squared_errors(self, products: Floats, centre: Floats) -> Floats:
+        """[penalties], on the rows that have these `inner_products`."""
+        weights, offsets = self.weights.T / self.scales, self.means - centre
+        return mean_squared_errors(products, offsets[-1] - weights @ offsets[:-1], weights)
 
     def leverages(self, values: Floats) -> Floats:
         """[penalties, rows], for a fit without an L1 penalty."""

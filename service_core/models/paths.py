@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,15 +51,28 @@ def cross_predict(
     """
     path = PenaltyPath.of(recipes, features, rows, targets)
     if not folds.leaves_one_out:
-        yield from _fold_by_fold(path, folds)
+        yield from ((fold.number, fold.test, fold.predict()) for fold in _fold_by_fold(path, folds))
         return
     if leaves_out_at_once(path.recipe, rows):
         predictions = _without_each_row(path).T
     else:
         predictions = np.empty((len(rows), len(recipes)))
-        for _, test, own in _fold_by_fold(path, folds):
-            predictions[test] = own
+        for fold in _fold_by_fold(path, folds):
+            predictions[fold.test] = fold.predict()
     yield folds.tested_in[0], np.arange(len(rows)), predictions
+
+
+def cross_squared_errors(
+    recipes: Sequence[Recipe], features: Sequence[Feature], rows: Rows, targets: Floats, folds: Folds
+) -> Floats:
+    """[folds, recipes]: the mean squared errors of `cross_predict`, mostly without predicting any row."""
+    every = _fold_by_fold(PenaltyPath.of(recipes, features, rows, targets), folds)
+    return np.array(
+        [
+            fold.errors() if fold.errors else np.mean((fold.predict().T - targets[fold.test]) ** 2, axis=1)
+            for fold in every
+        ]
+    )
 
 
 def penalty_path(
@@ -96,11 +110,19 @@ def _without_each_row(path: PenaltyPath) -> Floats:
     return predictions
 
 
-def _fold_by_fold(path: PenaltyPath, folds: Folds) -> Iterator[tuple[int, Integers, Floats]]:
+class _Fold(NamedTuple):
+    number: int
+    test: Integers
+    predict: Callable[[], Floats]
+    errors: Callable[[], Floats] | None = None
+    """A shortcut to the mean squared errors."""
+
+
+def _fold_by_fold(path: PenaltyPath, folds: Folds) -> Iterator[_Fold]:
     if not _shares_columns(path):
         for fold in range(folds.count):
             training, test = folds.split(fold)
-            yield fold, test, path.refit(training, test)
+            yield _Fold(fold, test, partial(path.refit, training, test))
         return
     values, per_repeat = path.design.values, folds.per_repeat
     # Which of several equally good polynomials is taken depends on where each fit centres its numbers.
@@ -111,13 +133,16 @@ def _fold_by_fold(path: PenaltyPath, folds: Folds) -> Iterator[tuple[int, Intege
         untested, *tests = np.split(order, np.bincount(places + 1).cumsum()[:-1])
         summaries = of_training_rows(values, path.targets, tests, untested, forward=folds.forward)
         lacking = _folds_lacking_a_level(path, places, forward=folds.forward)
-        for own, (test, summary) in enumerate(zip(tests, summaries, strict=True)):
+        for own, (test, (summary, products)) in enumerate(zip(tests, summaries, strict=True)):
             fold, fit = repeat * per_repeat + own, PathFit.of(path, summary)
             same = not dated or same_cycles(path.design.steps, path.rows.values, folds.split(fold)[0])
             if own in lacking or not same or (centring_matters and fit.rank_deficient):
-                yield fold, test, path.refit(*folds.split(fold))
+                yield _Fold(fold, test, partial(path.refit, *folds.split(fold)))
             else:
-                yield fold, test, fit.predict(values, test)
+                errors = (
+                    None if products is None else partial(fit.mean_squared_errors, products, summary.origin)
+                )
+                yield _Fold(fold, test, partial(fit.predict, values, test), errors)
 
 
 def _shares_columns(path: PenaltyPath) -> bool:

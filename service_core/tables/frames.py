@@ -39,8 +39,8 @@ def nan_as_null(column: pl.Series) -> pl.Series:
 
 def describe_features(frame: pl.DataFrame, names: Sequence[str]) -> tuple[Feature, ...]:
     """The named columns, with the levels and ranges of exactly these rows."""
-    known = frame.columns
-    return tuple(_describe(frame[find_column(name, known)]) for name in names)
+    known = dict.fromkeys(frame.columns)
+    return tuple(_describe(frame[name if name in known else find_column(name, known)]) for name in names)
 
 
 def with_every_level(feature: Feature, frames: Sequence[pl.DataFrame]) -> Feature:

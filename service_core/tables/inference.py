@@ -22,6 +22,8 @@ _FEW_CELLS, _FEW_SHARE = 2, 0.1
 _SUSPECT_SHARE = 0.25
 # Fewer values than this, like `36 months` and `60 months`, serve as well as categories.
 _MANY_AMOUNTS = 5
+_MANY_LEVELS = 1_000
+_CASES = (r"\p{Ll}", r"[\p{Lu}\p{Lt}]")
 # How every number, date and amount begins. Names and most identifiers need no closer look.
 _MAYBE_MEASURE = r"(?i)^\P{L}*([0-9]|inf|[a-z]{3,9} [+-]?[0-9])"
 
@@ -114,7 +116,7 @@ class TextReader:
 
     def _note_respellings(self, spellings: Spellings, levels: pl.Series) -> None:
         # Ids are mostly in one case, and too many to compare for nothing.
-        if not all(levels.str.contains(case).any() for case in (r"\p{Ll}", r"[\p{Lu}\p{Lt}]")):
+        if len(levels) > _MANY_LEVELS and not all(levels.str.contains(case).any() for case in _CASES):
             return
         if all_differ(folded := levels.str.to_lowercase()):
             return

@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import lars_path
 
 from service_core.models.fitting import fit_briefly
-from service_core.models.paths import cross_predict, path_key, penalty_path
+from service_core.models.paths import cross_predict, cross_squared_errors, path_key, penalty_path
 from service_core.models.recipes import Recipe
 from service_core.models.whole_fits import fit_whole
 from service_core.stats.selection import folds as schemes
@@ -83,10 +83,11 @@ def refit(recipe, features, rows, targets, training, test):
 
 
 def assert_as_refitted(recipes, table, folds):
-    data, tests = inputs(table), 0
+    data, tests, errors = inputs(table), 0, []
     assert len({path_key(recipe) for recipe in recipes} - {None}) == 1
     for numbers, rows, predictions in cross_predict(recipes, *data, folds):
         tests += len(rows)
+        errors.append(np.mean((predictions.T - data[-1][rows]) ** 2, axis=1))
         # Rows 0 and 20 are the ones that alone decide something.
         for fold in folds.tested_in[0, [0, 11, 20]] if folds.leaves_one_out else [numbers]:
             own = np.broadcast_to(numbers, len(rows)) == fold
@@ -95,6 +96,8 @@ def assert_as_refitted(recipes, table, folds):
             theirs = np.column_stack([refit(recipe, *data, training, test) for recipe in recipes])
             np.testing.assert_allclose(predictions[own], theirs, rtol=1e-8, atol=1e-7)
     assert tests == np.count_nonzero(folds.tested_in >= 0)
+    if not folds.leaves_one_out:
+        np.testing.assert_allclose(cross_squared_errors(recipes, *data, folds), errors, rtol=1e-9)
 
 
 @pytest.mark.parametrize("estimator", ["linear", "ridge", "elastic_net"])
@@ -128,6 +131,12 @@ def test_the_whole_fit_leaves_every_row_out_as_refits_do(table, estimator):
     assert fit.leverages.sum() == pytest.approx(fit.degrees_of_freedom)
 
 
+@pytest.mark.parametrize("alphas", [[1], [1e-9], [1e-3, 0.1, 1, 10, 100, 1e3]])
+def test_more_columns_than_rows_match_refits(alphas):
+    recipes = [Recipe(estimator="ridge", params={"alpha": alpha, "solver": "svd"}) for alpha in alphas]
+    assert_as_refitted(recipes, signal(ROWS, 3 * ROWS), FOLDS["time"])
+
+
 def test_a_summary_of_many_blocks_has_the_rows_covariance():
     values = np.random.default_rng(0).normal(1e6, size=(5_000, 4))
     values[:, 1] = 0.1
@@ -142,7 +151,7 @@ def test_folds_summaries_are_right_where_one_leaves_a_column_constant(forward):
     values[:300, 1] = values[400:, 1] = 0.1
     first, *tests = np.split(np.arange(600), 6)
     summaries = of_training_rows(values[:, :-1], values[:, -1], tests, first, forward=forward)
-    for at, summary in zip(range(5), summaries, strict=True):
+    for at, (summary, _) in zip(range(5), summaries, strict=True):
         own = values[np.concatenate([first, *tests[:at], *([] if forward else tests[at + 1 :])])]
         np.testing.assert_allclose(summary.root.T @ summary.root / (len(own) - 1), np.cov(own.T), atol=1e-9)
         np.testing.assert_allclose(summary.means, own.mean(axis=0), rtol=1e-12)

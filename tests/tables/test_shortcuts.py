@@ -7,6 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from service_core.errors import Problem
+from service_core.predictors import batches
 from service_core.tables.formats import delimited, documents, regular_json
 
 ROWS = [{"a": 1, "b c": "x", "d": None}, {"b c": None, "a": 2.5}, {"d": True, "a": 2**70, "b c": "é\n"}]
@@ -60,3 +61,10 @@ def test_floats_match_their_text_whatever_comes_after_the_sample(read, monkeypat
     frames, words = outcomes(read, content, monkeypatch, delimited, "_hints", lambda *_: {})
     assert_frame_equal(*frames)
     assert words[0] == words[1]
+
+
+@pytest.mark.parametrize(
+    "cells", [[[], []], [[], ["a", "b"], ["b"]], [[1], [2.5, 1]], [[True], []], [{"*": 0.5, "b": 1.0}], []]
+)
+def test_nested_results_keep_their_values(cells):
+    assert batches._column("x", cells).to_list() == cells

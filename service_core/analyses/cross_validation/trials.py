@@ -12,7 +12,7 @@ from ...arrays import Floats, Integers
 from ...errors import Invalid, concerning
 from ...models.catalog import CATALOG
 from ...models.given import check_outputs
-from ...models.paths import cross_predict, leaves_out_at_once, path_key
+from ...models.paths import cross_predict, cross_squared_errors, leaves_out_at_once, path_key
 from ...models.recipes import Recipe
 from ...models.whole_fits import fit_whole
 from ...stats.selection.folds import Folds
@@ -138,9 +138,23 @@ class Course:
             yield from (Trained(candidate=at, basis=basis) for at, basis in zip(block, bases, strict=True))
 
     def _together(self, block: list[int]) -> Iterator[Tested]:
-        features, rows = self.study.inputs(self.study.candidates[block[0]])
-        answers = cross_predict(self._recipes(block), features, rows, self.study.sample.targets, self.folds)
-        yield joined(block, [self._judged(fold, test, own[:, :, np.newaxis]) for fold, test, own in answers])
+        study = self.study
+        given = (
+            self._recipes(block),
+            *study.inputs(study.candidates[block[0]]),
+            study.sample.targets,
+            self.folds,
+        )
+        if study.losses == ("squared",) and not (self.by_row or self.keep_outputs):
+            errors, none = cross_squared_errors(*given), np.arange(0)
+            judged = [
+                Judged(np.arange(len(errors)), errors[np.newaxis], none, none, np.empty((0, len(block), 1)))
+            ]
+        else:
+            judged = [
+                self._judged(fold, test, own[:, :, np.newaxis]) for fold, test, own in cross_predict(*given)
+            ]
+        yield joined(block, judged)
 
     def _in_turn(self, candidate: int, folds: range) -> Iterator[Tested | Trained]:
         fit, judged = contender(self.study, self.study.candidates[candidate]), []

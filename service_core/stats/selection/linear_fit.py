@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from ...arrays import Booleans, Floats
+from ..singular import thin_svd
 
 # Of the largest singular value. Below it a direction is rounding.
 RANK_TOLERANCE = 1e-12
@@ -105,6 +106,6 @@ def _of_rank(values: Floats) -> tuple[Floats, Floats]:
 
 def real_directions(values: Floats) -> tuple[Floats, Floats, Floats]:
     """The SVD's U, singular values and V, without the directions that are only rounding."""
-    basis, singular, directions = np.linalg.svd(values, full_matrices=False)
+    basis, singular, directions = thin_svd(values)
     rank = np.count_nonzero(singular > singular.max(initial=0) * RANK_TOLERANCE)
     return basis[:, :rank], singular[:rank], directions[:rank].T

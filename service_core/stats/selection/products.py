@@ -6,10 +6,12 @@ import numpy as np
 
 from ...arrays import Floats, Integers
 
-# Inner products lose its square, which leaves 11 digits at worst.
-_MOST_CONDITION = 300
+# Rounding in the correlations is magnified by the norm of their inverse. This leaves 11 digits at worst.
+_MOST_MAGNIFIED = 1e5
 _CELLS_IN_CACHE = 2**16
 _ROWS_FOR_A_CENTRE = 100
+# An eigendecomposition takes about as long as this many of Cholesky's.
+_MOST_SINGLY = 3
 
 
 def blocks(count: int, width: int) -> Iterator[slice]:
@@ -46,12 +48,44 @@ def inner_products(values: Floats, targets: Floats, centre: Floats, rows: Intege
 
 def accurate_root(products: Floats) -> Floats | None:
     """The columns' R of QR, unless they are too alike for that. An empty column has 1 on the diagonal."""
-    from scipy.linalg.lapack import dpotrf, dtrcon
+    from scipy.linalg.lapack import dpocon, dpotrf
 
     scales = np.sqrt(products.diagonal())
     scales[scales == 0] = 1
     correlations = products / np.outer(scales, scales)
     np.fill_diagonal(correlations, 1)
     triangle, failed = dpotrf(correlations.T, overwrite_a=True)
-    accurate = not failed and dtrcon(triangle)[0] * _MOST_CONDITION > 1
+    accurate = not failed and dpocon(triangle, 1)[0] * _MOST_MAGNIFIED > 1
     return np.asarray(triangle * scales) if accurate else None
+
+
+def ridge_weights(root: Floats, targets: Floats, penalties: Floats) -> Floats | None:
+    """[columns, penalties], as `RidgePath` gives them, unless inner products would lose too many digits."""
+    if root.shape[1] <= len(root):
+        return _solutions(root.T @ root, targets @ root, penalties) if root.size else None
+    # With more columns than rows, a penalty's weights also follow from the rows' inner products.
+    solutions = _solutions(root @ root.T, targets, penalties) if penalties.all() else None
+    return None if solutions is None else root.T @ solutions
+
+
+def _solutions(products: Floats, right: Floats, penalties: Floats) -> Floats | None:
+    """Of (`products` + a penalty on the diagonal) x = `right`, for each penalty."""
+    from scipy.linalg.lapack import dpotrs
+
+    if len(penalties) > _MOST_SINGLY:
+        sizes, directions = np.linalg.eigh(products)
+        if not sizes[-1] < _MOST_MAGNIFIED * (sizes[0] + penalties.min()):
+            return None
+        return np.asarray(directions @ ((right @ directions) / np.add.outer(penalties, sizes)).T)
+    solutions = np.empty((len(products), len(penalties)))
+    for at, penalty in enumerate(penalties):
+        if (triangle := accurate_root(products + penalty * np.eye(len(products)))) is None:
+            return None
+        solutions[:, at] = dpotrs(triangle, right)[0]
+    return solutions
+
+
+def mean_squared_errors(products: Floats, levels: Floats, weights: Floats) -> Floats:
+    """On the rows of these `inner_products`, for [fits, columns] that predict `levels` at their centre."""
+    to_errors = np.column_stack([levels, weights, -np.ones(len(levels))])
+    return np.asarray(np.maximum(np.vecdot(to_errors @ products, to_errors), 0) / products[0, 0])

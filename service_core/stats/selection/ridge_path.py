@@ -7,12 +7,9 @@ import numpy as np
 
 from ...arrays import Floats
 from .linear_fit import LinearFit, real_directions
-from .products import accurate_root
 
 # An SVD rounds every column as it does the largest, so one this much smaller would lose too many digits.
 _MOST_UNEVEN = 1e5
-# An SVD takes about as long as this many of Cholesky's factorisations.
-_MOST_SINGLY = 5
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class RidgePath:
     smoothers: Sequence[Smoother]
 
     @classmethod
-    def of(cls, root: Floats, penalties: Floats) -> "RidgePath":
+    def of(cls, root: Floats, penalties: Floats) -> RidgePath:
         """`root` is the columns, or a summary's. Without a penalty they must be of about one size."""
         sizes = np.linalg.norm(root, axis=0)
         uneven = sizes.max(initial=0) > _MOST_UNEVEN * sizes[sizes > 0].min(initial=np.inf)
@@ -62,17 +59,3 @@ class RidgePath:
             basis = values @ (each.to_weights.T / scales).T
             parts.append(each.shares.T @ np.square(basis, out=basis).T)
         return parts[0] if len(parts) == 1 else np.vstack(parts)
-
-
-def solved_singly(root: Floats, targets: Floats, penalties: Floats) -> Floats | None:
-    """`RidgePath`'s weights, where a factorisation for each penalty is quicker and as accurate."""
-    from scipy.linalg.lapack import dpotrs
-
-    if len(penalties) > _MOST_SINGLY or not 0 < root.shape[1] <= len(root):
-        return None
-    products, weights = root.T @ root, []
-    for penalty in penalties:
-        if (triangle := accurate_root(products + penalty * np.eye(len(products)))) is None:
-            return None
-        weights.append(dpotrs(triangle, targets @ root)[0])
-    return np.transpose(weights)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from .products import accurate_root, centre_of, inner_products
 _BLOCK_ROWS = 2_048
 _PANEL_COLUMNS = 16
 _MOST_PRODUCTS = 2**24
-
-Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,7 @@ class Summary:
     """Its columns have the same inner products as the centred ones. It has no more rows than columns."""
 
     @classmethod
-    def of(cls, values: Floats, targets: Floats) -> "Summary":
+    def of(cls, values: Floats, targets: Floats) -> Summary:
         if len(values) > 2 * values.shape[1]:
             centre = centre_of(values, targets)
             if quick := _from_products(inner_products(values, targets, centre), centre):
@@ -66,8 +63,11 @@ def _merged(parts: Sequence[Summary]) -> Summary:
 
 def of_training_rows(
     values: Floats, targets: Floats, tests: Sequence[Integers], untested: Integers, *, forward: bool
-) -> Iterator[Summary]:
-    """For each of `tests`: the `untested` rows, with the other tests' or, if `forward`, the earlier ones'."""
+) -> Iterator[tuple[Summary, Floats | None]]:
+    """For each of `tests`: the `untested` rows, with the other tests' or, if `forward`, the earlier ones'.
+
+    Where they can be trusted, the test's own `inner_products` come too, centred at the summary's `origin`.
+    """
     combined, always = _before_each if forward else _without_each, [untested] if len(untested) else []
     done, width = 0, values.shape[1]
     if len(values) > 2 * width and len(tests) * width**2 <= max(values.size, _MOST_PRODUCTS):
@@ -78,16 +78,16 @@ def of_training_rows(
         for products in combined(own, others, lambda parts: sum(parts[1:], parts[0])):
             if not (quick := _from_products(products, centre)):
                 break
-            yield quick
+            yield quick, own[done]
             done += 1
     if done < len(tests):
         parts, rest = (
             [_by_reflections(values[rows], targets[rows]) for rows in each] for each in (tests, always)
         )
-        yield from islice(combined(parts, rest, _merged), done, None)
+        yield from ((summary, None) for summary in islice(combined(parts, rest, _merged), done, None))
 
 
-def _without_each(
+def _without_each[Part](
     parts: Sequence[Part], others: Sequence[Part], join: Callable[[Sequence[Part]], Part]
 ) -> Iterator[Part]:
     """For each part, all the rest and `others`. By halves, since subtracting a part would cancel digits."""
@@ -99,7 +99,7 @@ def _without_each(
     yield from _without_each(second, [join([*others, *first])], join)
 
 
-def _before_each(
+def _before_each[Part](
     parts: Sequence[Part], others: Sequence[Part], join: Callable[[Sequence[Part]], Part]
 ) -> Iterator[Part]:
     """For each part, `others` and those before it."""
