@@ -1,5 +1,5 @@
-# Any image whose `python` is 3.11 or later and has venv.
-ARG BASE=python:3.13-slim
+# Any image whose `python` is 3.14 or later and has venv.
+ARG BASE=python:3.14-slim
 
 FROM ${BASE} AS build
 RUN python -m venv /opt/giveortake

@@ -75,7 +75,7 @@ def each_decoded(rows: list[msgspec.Raw]) -> Iterator[Any]:
     for index, row in enumerate(rows):
         try:
             yield ANY_JSON.decode(row)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             yield decode(row, name=f"row {index}")
 
 

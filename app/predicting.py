@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Protocol, TypeVar
+from typing import Annotated, Protocol
 
 from anyio import CapacityLimiter, move_on_after, to_thread
 from fastapi import Depends, Request
@@ -17,8 +17,6 @@ from service_core.tables.schema import Rows
 
 from .metrics import Metrics
 from .settings import Settings
-
-Result = TypeVar("Result")
 
 _INLINE_MICROSECONDS = 1000
 # More threads would only queue for the GIL, ahead of the event loop.
@@ -53,7 +51,7 @@ class Predicting:
     async def find(self, name: str, version: int | None) -> Served:
         return self.shelf.peek(name, version) or await run_in_threadpool(self.shelf.fetch, name, version)
 
-    async def answer(
+    async def answer[Result](
         self,
         name: str,
         question: Question,
@@ -82,12 +80,12 @@ class Predicting:
             self.metrics.warnings.labels(served.name, warning.code).inc()
         return answer
 
-    async def run(self, work: Callable[[], Result], microseconds: float) -> Result:
+    async def run[Result](self, work: Callable[[], Result], microseconds: float) -> Result:
         if microseconds < _INLINE_MICROSECONDS:
             return work()
         return await to_thread.run_sync(work, limiter=self._threads)
 
-    async def run_model(self, served: Served, work: Callable[[], Result]) -> Result:
+    async def run_model[Result](self, served: Served, work: Callable[[], Result]) -> Result:
         """Long work that calls the model. Each upstream has its own threads, so it starves no other."""
         if not (upstream := served.predictor.upstream()):
             return await self.run(work, math.inf)

@@ -20,7 +20,7 @@ class BatchQuestion(ReadOptions, Question):
     """Columns to copy to the results as they were written, such as ids."""
 
     @classmethod
-    def parse(cls, query: "QueryParams", body: Question | None = None) -> Self:
+    def parse(cls, query: QueryParams, body: Question | None = None) -> Self:
         """A list is its name repeated. A list or an object may also be written as JSON."""
         fields = {name: _value(name, query.getlist(name)) for name in query}
         for name, value in (body.model_dump(exclude_unset=True) if body else {}).items():

@@ -98,7 +98,7 @@ class Settings:
             if value is not None and _PREFIX + name.upper() not in KEY_VARIABLES
         }
 
-    def upstreams(self) -> "Upstreams":
+    def upstreams(self) -> Upstreams:
         """Each call gives new ones, with connections of their own."""
         from service_core.models.upstream.servers import parse_upstreams
 

@@ -8,7 +8,7 @@ digits = load_digits(as_frame=True).frame.sample(frac=1, random_state=0)
 known, new = digits[:1400], digits[1400:]
 
 client = Client()
-model = {"estimator": "logistic", "params": {"C": 0.1}}
+model = {"estimator": "logistic", "params": {"alpha": 10}}
 client.calibrate(known, "target", name="digits", task="classification", model=model)
 results = client.predict("digits", new, confidence=0.99, keep="target")
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import caching
 from numba.core.runtime.nrt import rtsys
-
-Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 
 # Numba's `cache=True` passes over a folder that it can only read, and raises when none can be written.
@@ -35,7 +33,7 @@ class _Cache(caching.FunctionCache):
             return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
-def kernel(loop: Loop) -> Loop:
+def kernel[Loop: Callable[..., Any]](loop: Loop) -> Loop:
     """Compile `loop` at its first call, or load it from the cache. It runs on one thread, without the GIL.
 
     Indices are not checked, and division by zero gives what NumPy gives. A kernel calls only kernels of

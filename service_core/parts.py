@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass
 from tokenize import TokenError
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -68,7 +68,7 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
     with archive.open(name) as member:
         try:
             return np.lib.format.read_array(member, allow_pickle=False)
-        except (OverflowError, SyntaxError, TokenError, TypeError):
+        except OverflowError, SyntaxError, TokenError, TypeError:
             raise ValueError("an array's header cannot be read") from None
         except MemoryError:
             # Only a header that tells the truth makes this the machine's fault.
@@ -83,8 +83,6 @@ Vector = Annotated[Floats, Stored(np.float64)]
 Matrix = Annotated[Floats, Stored(np.float64, 2)]
 Indices = Annotated[Integers, Stored(np.int64)]
 
-AnyPart = TypeVar("AnyPart", bound=Part)
-
 
 def pack(part: Part) -> bytes:
     """The file for `part`. Equal parts give equal bytes."""
@@ -95,7 +93,7 @@ def pack(part: Part) -> bytes:
     return file.getvalue()
 
 
-def unpack(kind: type[AnyPart], packed: bytes) -> AnyPart:
+def unpack[AnyPart: Part](kind: type[AnyPart], packed: bytes) -> AnyPart:
     """The part that `pack` wrote, checked throughout."""
     try:
         with zipfile.ZipFile(io.BytesIO(packed)) as archive:

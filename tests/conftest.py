@@ -1,9 +1,14 @@
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import settings
 
 from tests.service import Service
+
+# Triton's client needs a greenlet that has no build for Python 3.15.
+collect_ignore = ["protocols/test_kserve.py"] if sys.version_info >= (3, 15) else []
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

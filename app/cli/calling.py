@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
@@ -18,7 +18,6 @@ from .printing import as_json, complain
 if TYPE_CHECKING:
     from ..client import Client
 
-Result = TypeVar("Result")
 
 _OWN_ARGUMENTS = {
     "self",
@@ -68,7 +67,7 @@ _COMMON = [
 
 @dataclass(frozen=True)
 class Call:
-    client: "Client"
+    client: Client
     wants_json: bool
     shared: dict[str, Any]
     """The request's fields from the reader's flags and from --set."""
@@ -80,7 +79,7 @@ class Call:
             raise typer.BadParameter(f"{min(both)} is given by a flag too", param_hint="--set")
         return given | self.shared
 
-    def show(self, result: Result, readably: Callable[[Result], None]) -> None:
+    def show[Result](self, result: Result, readably: Callable[[Result], None]) -> None:
         (as_json if self.wants_json else readably)(result)
 
 
@@ -122,7 +121,7 @@ def _field(entry: str) -> tuple[str, Any]:
     return name, json_or_text(text)
 
 
-def _client(url: str | None, api_key: str | None) -> "Client":
+def _client(url: str | None, api_key: str | None) -> Client:
     # httpx loads its own command line whenever it can, and that takes as long as the rest of it.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from ..client import Client

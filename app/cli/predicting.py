@@ -103,7 +103,7 @@ def recalibrate(
     call.show(call.client.recalibrate(name, rows=rows, version=version), reports.predictor)
 
 
-def _summed_up(summary: "Summary") -> str:
+def _summed_up(summary: Summary) -> str:
     source = f"{summary.rows:,} answered by {summary.predictor}, version {summary.version}."
     state = f" State: {summary.state}" if summary.state else ""
     return f"{source} Guarantee: {reports.promise(summary.guarantee)}.{state}"

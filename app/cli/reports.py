@@ -1,7 +1,5 @@
 """Each result as a person reads it. `--json` has the rest."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from .printing import cell, facts, percent, say, table

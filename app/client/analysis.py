@@ -17,7 +17,7 @@ from service_core.storage.resources import ModelRecord
 from service_core.tables.options import ReadOptions
 
 from .asking import Fields, checked, take_reading
-from .connection import Connection, Shown
+from .connection import Connection
 from .errors import ServiceError
 from .jobs import Jobs
 from .models import Models
@@ -35,7 +35,9 @@ class Analyst:
     models: Models
     jobs: Jobs
 
-    def run(self, route: str, asked: type[Asked], shape: type[Shown], fields: Fields) -> Shown:
+    def run[Shown: BaseModel](
+        self, route: str, asked: type[Asked], shape: type[Shown], fields: Fields
+    ) -> Shown:
         """In `fields`, a table may stand for a dataset's id, and a model for its description."""
         reading = checked(ReadOptions, take_reading(fields))
         fields = {name: value for name, value in _with_target(fields).items() if value is not None}

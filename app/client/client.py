@@ -3,12 +3,10 @@
 Methods import their own requests and results, since building those models is much of a short script's time.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from pydantic_core import to_json
 
@@ -33,8 +31,6 @@ if TYPE_CHECKING:
     from service_core.predictors.live_coverage import LiveCoverage
 
     from .results import Bootstrapped, CrossValidated, Scored
-
-Frame = TypeVar("Frame")
 
 
 class Client:
@@ -109,7 +105,7 @@ class Client:
     @overload
     def predict(self, name: str, table: Elsewhere, **options: Any) -> pl.DataFrame: ...
     @overload
-    def predict(self, name: str, table: Frame, **options: Any) -> Frame: ...
+    def predict[Frame](self, name: str, table: Frame, **options: Any) -> Frame: ...
     def predict(self, name: str, table: Any, **options: Any) -> Any:
         """An interval or a set for each row, as the kind of table that came. An unbounded end is infinite."""
         return self.answer(name, table, **options).results
@@ -117,7 +113,7 @@ class Client:
     @overload
     def answer(self, name: str, table: Elsewhere, **options: Any) -> Answer[pl.DataFrame]: ...
     @overload
-    def answer(self, name: str, table: Frame, **options: Any) -> Answer[Frame]: ...
+    def answer[Frame](self, name: str, table: Frame, **options: Any) -> Answer[Frame]: ...
     def answer(self, name: str, table: Any, **options: Any) -> Answer[Any]:
         """What `predict` gives, with the guarantee, the warnings and the state beside it."""
         return self._asker.answer(name, table, options)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 from pydantic import BaseModel
@@ -17,8 +17,6 @@ from service_core.errors import quoted
 from service_core.shapes import Notice
 
 from .errors import ServiceError, Unreachable
-
-Shown = TypeVar("Shown", bound=BaseModel)
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 4.0
@@ -54,7 +52,7 @@ class Connection:
         for notice in warnings:
             self.on_warning(notice)
 
-    def read(self, shape: type[Shown], method: str, path: str, **request: Any) -> Shown:
+    def read[Shown: BaseModel](self, shape: type[Shown], method: str, path: str, **request: Any) -> Shown:
         """The answer as a `shape`, with its warnings passed on."""
         response = self.send(method, path, **request)
         try:

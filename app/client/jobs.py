@@ -7,11 +7,13 @@ from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
+from pydantic import BaseModel
+
 from service_core.shapes import Notice
 from service_core.storage.resources import Job
 
 from .asking import address
-from .connection import Connection, Shown
+from .connection import Connection
 from .errors import JobFailed, ServiceError, Unreachable
 from .resources import Records
 
@@ -37,7 +39,7 @@ class Jobs(Records[Job]):
                 job = self._connection.read(Job, "GET", address("jobs", key), query={"wait": _HOLD_SECONDS})
         return job
 
-    def run(self, shape: type[Shown], route: str, body: bytes | Path) -> Shown:
+    def run[Shown: BaseModel](self, shape: type[Shown], route: str, body: bytes | Path) -> Shown:
         """The result of a new job, which is cancelled if the caller is interrupted."""
         headers, job = {"Idempotency-Key": uuid4().hex}, None
         start = partial(

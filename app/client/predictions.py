@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import httpx
@@ -24,14 +24,13 @@ from .tables import Records, as_body, as_polars, dataset_id, few_rows, is_file, 
 if TYPE_CHECKING:
     from service_core.predictors.feedback_terms import Receipt
 
-Frame = TypeVar("Frame")
 
 _ROW_ID = "giveortake row id"
 _UNBOUNDED = {"lower": -np.inf, "upper": np.inf}
 
 
 @dataclass(frozen=True)
-class Answer(Generic[Frame]):
+class Answer[Frame]:
     results: Frame
     summary: Summary
     """The version that answered, its guarantee, warnings and state."""
@@ -94,7 +93,7 @@ class Asker:
         self.connection.tell(summary.warnings)
         return summary
 
-    def feed(self, name: str, table: Any, target: Any, ids: Any, options: Fields) -> "Receipt":
+    def feed(self, name: str, table: Any, target: Any, ids: Any, options: Fields) -> Receipt:
         from service_core.predictors.feedback_terms import FileOptions, Receipt
 
         query, names = checked(FileOptions, options), None

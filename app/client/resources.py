@@ -1,16 +1,14 @@
 """Reading, listing and deleting what the service stores; and the datasets and predictors among that."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic
+from typing import TYPE_CHECKING, Any, ClassVar
 from uuid import uuid4
 
 import httpx
-from pydantic import JsonValue
+from pydantic import BaseModel, JsonValue
 from pydantic_core import to_json
 
 from service_core.errors import listed, quoted
@@ -18,7 +16,7 @@ from service_core.storage.resources import Dataset, Version
 from service_core.tables.options import FileFormat, ReadOptions
 
 from .asking import address, checked
-from .connection import Connection, Shown
+from .connection import Connection
 from .errors import ServiceError
 from .tables import Table, as_body
 
@@ -58,7 +56,7 @@ def replacing(file: File) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-class Collection(Generic[Shown]):
+class Collection[Shown: BaseModel]:
     _route: ClassVar[str]
     _item: type[Shown]
 
@@ -79,7 +77,7 @@ class Collection(Generic[Shown]):
         self._connection.send("DELETE", address(self._route, key))
 
 
-class Records(Collection[Shown]):
+class Records[Shown: BaseModel](Collection[Shown]):
     """Things with an id, listed newest first."""
 
     def get(self, key: str, /) -> Shown:

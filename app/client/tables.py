@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
-Records: TypeAlias = Sequence[Mapping[str, Any]]
-Elsewhere: TypeAlias = str | os.PathLike[str] | Dataset
-Table: TypeAlias = "pd.DataFrame | pl.DataFrame | NDArray[Any] | Records | Elsewhere"
+type Records = Sequence[Mapping[str, Any]]
+type Elsewhere = str | os.PathLike[str] | Dataset
+type Table = pd.DataFrame | pl.DataFrame | NDArray[Any] | Records | Elsewhere
 
 _FEW_CELLS = 5_000
 _JSON_TYPES = frozenset({type(None), bool, int, str, date, datetime})
@@ -66,7 +66,7 @@ def few_rows(table: Any) -> Records | None:
     return rows if plain else None
 
 
-def as_polars(table: Any, names: Sequence[str] | None = None, target: str | None = None) -> "pl.DataFrame":
+def as_polars(table: Any, names: Sequence[str] | None = None, target: str | None = None) -> pl.DataFrame:
     """`names` are for an array's columns, which are otherwise x0, x1 and so on."""
     import polars as pl
 
@@ -92,7 +92,7 @@ def as_polars(table: Any, names: Sequence[str] | None = None, target: str | None
     return pl.DataFrame(columns)
 
 
-def column(name: str, cells: Any) -> "pl.Series":
+def column(name: str, cells: Any) -> pl.Series:
     """From a NumPy array, a list, or either library's series."""
     import polars as pl
 
@@ -108,7 +108,7 @@ def column(name: str, cells: Any) -> "pl.Series":
     return pl.Series(name, cells, nan_to_null=True)
 
 
-def like(table: Any, results: "pl.DataFrame") -> Any:
+def like(table: Any, results: pl.DataFrame) -> Any:
     """`results` as the kind of table that was sent. Polars stands in for a file or a dataset."""
     if isinstance(table, list | tuple):
         return results.to_dicts()
@@ -151,7 +151,7 @@ def _array_columns(array: NDArray[Any], names: Sequence[str] | None) -> list[tup
     )
 
 
-def _from_pandas(name: str, cells: Any, is_target: bool) -> "pl.Series":
+def _from_pandas(name: str, cells: Any, is_target: bool) -> pl.Series:
     """Polars' own conversion needs pyarrow. A target is never a categorical, whose labels are text."""
     import polars as pl
 
@@ -171,7 +171,7 @@ def _from_pandas(name: str, cells: Any, is_target: bool) -> "pl.Series":
     return levels.gather(codes + 1)
 
 
-def _from_objects(name: str, cells: list[Any]) -> "pl.Series":
+def _from_objects(name: str, cells: list[Any]) -> pl.Series:
     """Cells of several types go as text, for the service to judge as it does a CSV file's."""
     import polars as pl
 
@@ -185,7 +185,7 @@ def _from_objects(name: str, cells: list[Any]) -> "pl.Series":
     return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
 
 
-def _as_array(cells: "pl.Series") -> NDArray[Any]:
+def _as_array(cells: pl.Series) -> NDArray[Any]:
     if cells.dtype.is_nested():
         return np.fromiter(cells.to_list(), object, len(cells))
     return cells.to_numpy()

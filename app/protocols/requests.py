@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import Request
 from pydantic import ValidationError
@@ -17,14 +17,14 @@ from ..json_rows import JsonRequest
 from ..predicting import Predicting
 from ..problems import Malformed
 
-Parsed = TypeVar("Parsed")
-
 _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 # Replacing NaN takes this many times as long as finding the rows.
 _WORST_CASE = 20
 
 
-async def parse_body(request: Request, predicting: Predicting, parse: Callable[[bytes], Parsed]) -> Parsed:
+async def parse_body[Parsed](
+    request: Request, predicting: Predicting, parse: Callable[[bytes], Parsed]
+) -> Parsed:
     """The limit on a body holds before and after it is decompressed."""
     megabytes, encoding = predicting.settings.max_body_mb, request.headers.get("content-encoding", "identity")
     body = await read_body(request, megabytes)

@@ -1,7 +1,7 @@
 """Lists, a page at a time."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 from urllib.parse import urlencode
 
 from fastapi import Query
@@ -9,10 +9,8 @@ from pydantic import Field
 
 from service_core.shapes import Asked, Told
 
-Item = TypeVar("Item")
 
-
-class Page(Told, Generic[Item]):
+class Page[Item](Told):
     items: list[Item]
     next: str | None
     """The address of the next page; null on the last."""
@@ -23,7 +21,7 @@ class Paging(Asked):
     after: str | None = None
     """Where the page starts. `next` fills this in."""
 
-    def page(
+    def page[Item](
         self, path: str, fetch: Callable[[int, str | None], Sequence[Item]], cursor: Callable[[Item], str]
     ) -> Page[Item]:
         found = fetch(self.limit + 1, self.after)

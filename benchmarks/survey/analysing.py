@@ -82,7 +82,7 @@ def split(name, estimator, shape, sizes, params=None, **options):
 
 
 def crossed(method, shape, sizes, mapie):
-    model = {"estimator": "logistic", "params": {"C": 1}} if shape.classes else {"estimator": "ridge"}
+    model = {"estimator": "logistic", "params": {"alpha": 1}} if shape.classes else {"estimator": "ridge"}
     return calibration(method, shape, sizes, partial(peers.crossed, mapie), model=model, method=method)
 
 
@@ -162,7 +162,7 @@ CASES = [
     split("lasso", scaled(linear_model.Lasso(**WEAK)), PLAIN, MANY, WEAK),
     split("elastic_net", scaled(linear_model.ElasticNet(**WEAK)), PLAIN, MANY, WEAK),
     split("poisson", POISSON, PLAIN, MANY, fitting=True),
-    split("logistic", LOGISTIC, MANY_CLASSES, (20_000,), {"C": 1}, fitting=True),
+    split("logistic", LOGISTIC, MANY_CLASSES, (20_000,), {"alpha": 1}, fitting=True),
     split("decision_tree", tree.DecisionTreeRegressor(), PLAIN, MANY, fitting=True),
     split("random_forest", FOREST, PLAIN, SOME, TWENTY, fitting=True),
     split("extra_trees", EXTRA_TREES, PLAIN, SOME, TWENTY, fitting=True),

@@ -31,7 +31,7 @@ class Case:
     sizes: tuple[int, ...]
     """In rows. The last is ten times the one before."""
     peer: str
-    races: Callable[["Bench", pl.DataFrame], Iterator[tuple[str, Run, Run]]]
+    races: Callable[[Bench, pl.DataFrame], Iterator[tuple[str, Run, Run]]]
     """For a table: each interface, with our run and the peer's."""
     tolerance: float = 1e-6
     """How far the answers may differ at the largest size, where each side draws its own samples."""

@@ -26,12 +26,12 @@ class Sample:
     def __len__(self) -> int:
         return len(self.targets)
 
-    def take(self, chosen: Integers) -> "Sample":
+    def take(self, chosen: Integers) -> Sample:
         if len(chosen) == len(self) and (chosen == np.arange(len(self))).all():
             return self
         return Sample(self.rows.take(chosen), self.targets[chosen], self.positions[chosen])
 
-    def first(self, count: int) -> "Sample":
+    def first(self, count: int) -> Sample:
         """With only the first `count` features."""
         return Sample(self.rows.first(count), self.targets, self.positions)
 

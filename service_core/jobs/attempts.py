@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 import structlog
 
@@ -15,8 +14,6 @@ from ..storage.resources import Failure
 from ..storage.store import Store
 from .child import Ending, Shard
 from .processes import Limits, run_in_process
-
-Result = TypeVar("Result")
 
 _PAUSE_SECONDS = 2
 # A storage that refuses a worker for good must not hold its slots for ever.
@@ -60,7 +57,7 @@ async def _record(store: Store, job_id: str, ending: Ending, seconds: float) -> 
             log.warning("job failed", job=job_id, code=ending.code)
 
 
-async def _persist(transaction: Callable[[], Result]) -> Result:
+async def _persist[Result](transaction: Callable[[], Result]) -> Result:
     while True:
         try:
             return await asyncio.to_thread(transaction)

@@ -79,7 +79,7 @@ async def _run_once(shard: Shard) -> Ending | int | None:
         await _readable(from_child.fileno())
         ending: Ending = await asyncio.to_thread(from_child.recv)
         return ending
-    except (EOFError, OSError):
+    except EOFError, OSError:
         await _readable(process.sentinel)
         return process.exitcode
     except asyncio.CancelledError:

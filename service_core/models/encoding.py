@@ -30,7 +30,7 @@ class Design:
     """For each column, whether it is a quantity, rather than a category's code or an indicator."""
 
     @classmethod
-    def of(cls, features: Sequence[Feature], rows: Rows) -> "Design":
+    def of(cls, features: Sequence[Feature], rows: Rows) -> Design:
         is_number = np.array([feature.type != "category" for feature in features], bool)
         return cls((), np.require(rows.values, np.float64, ["C", "A", "W"]), is_number)
 
@@ -38,12 +38,12 @@ class Design:
     def width(self) -> int:
         return len(self.is_number)
 
-    def then(self, step: Step, is_number: Booleans) -> "Design":
+    def then(self, step: Step, is_number: Booleans) -> Design:
         if step.outputs > self.width:
             check_cells(len(self.values), step.outputs)
         return Design((*self.steps, step), step.apply(self.values), is_number)
 
-    def keep(self, columns: Integers, fill: Floats | float = np.nan) -> "Design":
+    def keep(self, columns: Integers, fill: Floats | float = np.nan) -> Design:
         return self.then(Rescale.of(self.width, columns, fill=fill), self.is_number[columns])
 
 

@@ -9,7 +9,7 @@ from sklearn.neighbors import VALID_METRICS
 
 from ..arrays import Floats
 from ..stats.selection.lasso_path import lasso_path
-from ..stats.selection.linear_fit import RANK_TOLERANCE
+from ..stats.selection.linear_fit import RANK_TOLERANCE, real_directions
 from ..tables.schema import Feature
 from . import encoding
 from .catalog import CATALOG, Family
@@ -27,7 +27,7 @@ _MOST_NEWTON_COEFFICIENTS = 1_000
 _MOST_HESSIAN_CLASSES = 20
 # A step of the exact solver costs the cube of the weights that are not 0.
 _MOST_EXACT_WEIGHTS = 500
-_PENALTY_PARAMETERS = ("C", "alpha", "l1_ratio", "penalty")
+_PENALTY_PARAMETERS = ("alpha", "l1_ratio", "C")
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ def _fit_least_squares(design: Design, training: Training) -> Estimator:
 
 def _fit_generalised(design: Design, training: Training) -> Estimator:
     classes = len(np.unique(training.targets)) if training.task == "classification" else 1
-    if training.param("l1_ratio") or training.param("penalty") in ("l1", "elasticnet"):
+    if training.param("l1_ratio"):
         solver = {"solver": "saga"} if training.task == "classification" else {}
         return training.estimator(max_iter=1_000, **solver).fit(design.values, training.targets)
     # scikit-learn's default solver and tolerance stop after about three digits.
@@ -147,16 +147,13 @@ def _fit_generalised(design: Design, training: Training) -> Estimator:
         estimator = training.estimator(solver="lbfgs", tol=1e-6, max_iter=1_000)
     if training.asks_for_penalty:
         return estimator.fit(design.values, training.targets)
-    # scikit-learn 1.10 renames the logistic penalty from `C` to its inverse, `alpha`.
-    estimator.set_params(**({"alpha": 0} if hasattr(estimator, "alpha") else {"C": np.inf}))
-    return _fit_orthogonalised(estimator, design.values, training.targets)
+    return _fit_orthogonalised(estimator.set_params(alpha=0), design.values, training.targets)
 
 
 def _fit_orthogonalised(estimator: Estimator, values: Floats, targets: Targets) -> Estimator:
     """Newton's method needs columns of full rank: fit to a basis of them, and turn the coefficients back."""
-    _, singular, directions = np.linalg.svd(np.linalg.qr(values, mode="r"), full_matrices=False)
-    real = singular > singular[0] * RANK_TOLERANCE
-    to_basis = directions[real].T * np.sqrt(len(values)) / singular[real]
+    _, singular, directions = real_directions(np.linalg.qr(values, mode="r"))
+    to_basis = directions * np.sqrt(len(values)) / singular
     estimator.fit(values @ to_basis, targets)
     estimator.coef_ = estimator.coef_ @ to_basis.T
     estimator.n_features_in_ = values.shape[1]

@@ -32,7 +32,7 @@ _FEWEST_ROWS = 4096
 _FEWEST_TREES = 32
 
 
-def may_pay(trees: "Trees", rows: int) -> bool:
+def may_pay(trees: Trees, rows: int) -> bool:
     return (
         rows >= _FEWEST_ROWS
         and len(trees.roots) >= _FEWEST_TREES
@@ -41,7 +41,7 @@ def may_pay(trees: "Trees", rows: int) -> bool:
     )
 
 
-def sums_by_masks(trees: "Trees", readings: Floats, codes: NDArray[np.uint32]) -> Floats | None:
+def sums_by_masks(trees: Trees, readings: Floats, codes: NDArray[np.uint32]) -> Floats | None:
     """The margins before division, equal to the walk's to the last bit; or None where that is faster."""
     nodes, counts, width = trees.nodes, trees.level_counts, len(trees.roots)
     # Nodes before the first root are never walked, so their indices were never checked.

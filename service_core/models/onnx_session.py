@@ -64,7 +64,7 @@ class Session:
                 raise _unsupported("its weights are in other files; save it as one, with no external data")
             self._session = library.InferenceSession(file, options, providers=["CPUExecutionProvider"])
             self.labels = class_labels(file)
-        except (Invalid, MemoryError):
+        except Invalid, MemoryError:
             raise
         except Exception as error:  # onnxruntime's errors have no common class.
             raise Invalid(
@@ -127,7 +127,7 @@ def runtime() -> Any:
         import onnxruntime  # type: ignore[import-untyped]
     except ImportError:
         raise Unavailable(
-            "onnx_not_installed", "ONNX models need onnxruntime here: pip install 'giveortake[onnx]'"
+            "onnx_not_installed", "ONNX models need onnxruntime here: pip install onnxruntime"
         ) from None
     return onnxruntime
 

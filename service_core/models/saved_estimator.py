@@ -107,7 +107,7 @@ def answers_or_gaps(answer: Callable[[Floats], Floats], values: Floats, outputs:
         try:
             found[start] = answer(values[start:stop])
             outputs = found[start].shape[1]
-        except (ArithmeticError, LookupError, TypeError, ValueError):
+        except ArithmeticError, LookupError, TypeError, ValueError:
             if stop - start == 1:
                 refusals += 1
             else:

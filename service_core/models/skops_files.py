@@ -66,7 +66,7 @@ def writer_of(file: bytes) -> str | None:
         schema = json.loads(archive.read(_SCHEMA))
     try:
         return str(json.loads(_attributes(schema)["_sklearn_version"]["content"]))
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         return None
 
 

@@ -128,11 +128,7 @@ def _by_estimator(
 
 def _penalty(recipe: Recipe, estimator: Any, count: int) -> tuple[bool, float]:
     """Whether weights may be held at 0, and what half their squares weigh against the summed loss."""
-    if recipe.estimator == "logistic":
-        named = getattr(estimator, "penalty", "")
-        ratio = {"l1": 1, "l2": 0}.get(named, estimator.l1_ratio or 0)
-        strength = 0 if named is None else 1 / estimator.C
-    else:
-        ratio = getattr(estimator, "l1_ratio", 0)
-        strength = getattr(estimator, "alpha", 0) * (1 if recipe.estimator == "ridge" else count)
+    ratio = getattr(estimator, "l1_ratio", 0)
+    alpha = 1 / estimator.C if "C" in recipe.params else getattr(estimator, "alpha", 0)
+    strength = alpha * (1 if recipe.estimator in ("ridge", "logistic") else count)
     return bool(strength * ratio or recipe.params.get("positive")), strength * (1 - ratio)

@@ -76,14 +76,14 @@ class Scheme(Part):
 
     def calibrate(
         self, observed: Observed, targets: NDArray[Any], members: Integers | int = 0
-    ) -> "Calibration":
+    ) -> Calibration:
         """`observed` has one member's outputs for each row: that of `members`, which did not see it."""
         strata, members = np.broadcast_arrays(
             targets if self.per_class else observed.strata, members, targets
         )[:2]
         return self.with_scores(self.rule.scores(observed, targets), strata, members)
 
-    def with_scores(self, columns: Sequence[Floats], strata: Integers, members: Integers) -> "Calibration":
+    def with_scores(self, columns: Sequence[Floats], strata: Integers, members: Integers) -> Calibration:
         return Calibration(
             **{name: getattr(self, name) for name in Scheme.model_fields},
             runs=Runs.of(strata, members, self.stratum_count),
@@ -189,7 +189,7 @@ class Calibration(Scheme):
         if self.method != "split":
             # A stratum whose answers are unbounded is always covered.
             counts, least = self.runs.counts, scores_needed(demand)
-            sizes = map(self.runs.sizes, np.flatnonzero(counts >= min(least, counts.max())).tolist())
+            sizes = map(self.runs.sizes, np.flatnonzero(counts >= min(least, int(counts.max()))).tolist())
             coverage = min(cross_coverage(demand.confidence, each.tolist(), tails) for each in sizes)
         if self.assurance:
             return AssuredGuarantee(coverage=coverage, scope=scope, assumes=assumes, assurance=self.assurance)

@@ -43,7 +43,7 @@ class Description(Told):
     """Every version under this name."""
 
     @classmethod
-    def of(cls, served: "Served", versions: list[int]) -> Self:
+    def of(cls, served: Served, versions: list[int]) -> Self:
         predictor, calibration = served.predictor, served.predictor.calibration
         rule, levels = calibration.rule, calibration.tracked if served.adapts else USUAL_CONFIDENCES
         return cls(
@@ -69,7 +69,7 @@ class Description(Told):
         )
 
 
-def _threshold(served: "Served", confidence: float) -> float | None:
+def _threshold(served: Served, confidence: float) -> float | None:
     calibration = served.predictor.calibration
     if calibration.method != "split" or calibration.stratum_count > 1 or calibration.rule.tails("both") > 1:
         return None

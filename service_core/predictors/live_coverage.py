@@ -71,7 +71,7 @@ class LiveCoverage(Observation):
     warnings: list[Notice]
 
     @classmethod
-    def of(cls, served: "Served", watch: "Watch", confidence: float | None) -> Self:
+    def of(cls, served: Served, watch: Watch, confidence: float | None) -> Self:
         calibration, ledger, confidence = (
             served.predictor.calibration,
             watch.ledger,

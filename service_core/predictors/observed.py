@@ -22,7 +22,7 @@ class Observed:
     def __len__(self) -> int:
         return len(self.outputs)
 
-    def take(self, chosen: Integers) -> "Observed":
+    def take(self, chosen: Integers) -> Observed:
         strata = self.strata if isinstance(self.strata, int) else self.strata[chosen]
         return Observed(self.outputs[chosen], strata, None if self.draws is None else self.draws[chosen])
 
@@ -37,13 +37,13 @@ class Verdicts(NamedTuple):
     """How far the target was outside an interval; NaN for a set."""
 
     @classmethod
-    def empty(cls, rows: int) -> "Verdicts":
+    def empty(cls, rows: int) -> Verdicts:
         return cls(np.empty(rows, bool), np.empty(rows), np.empty(rows))
 
-    def fill(self, places: Integers, part: "Verdicts") -> None:
+    def fill(self, places: Integers, part: Verdicts) -> None:
         self.covered[places], self.sizes[places], self.misses[places] = part
 
-    def take(self, chosen: Integers) -> "Verdicts":
+    def take(self, chosen: Integers) -> Verdicts:
         return Verdicts(self.covered[chosen], self.sizes[chosen], self.misses[chosen])
 
 

@@ -33,7 +33,7 @@ class NewDataset(BaseModel):
     blob: str
 
     @classmethod
-    def write(cls, pieces: "Iterable[pl.DataFrame]", blobs: Blobs, folder: str) -> Self:
+    def write(cls, pieces: Iterable[pl.DataFrame], blobs: Blobs, folder: str) -> Self:
         """Store one piece or more, holding one at a time. A list or an object becomes its JSON text."""
         import polars as pl
 

@@ -60,7 +60,7 @@ class Store:
 def _blobs_at(url: str, cache: Path) -> Blobs:
     if url.startswith("s3://"):
         if not find_spec("s3fs"):
-            raise Invalid("missing_extra", "--storage-url: S3 needs `pip install 'giveortake[s3]'`")
+            raise Invalid("missing_extra", "--storage-url: S3 needs s3fs: pip install s3fs")
         from .bucket import Bucket
 
         return Bucket.at(url, cache)

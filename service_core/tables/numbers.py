@@ -65,7 +65,7 @@ class DecimalHabit:
     doubts_points: bool
 
     @classmethod
-    def of(cls, grid: Grid, columns: Iterable[Spellings], named: DecimalMark | None) -> "DecimalHabit":
+    def of(cls, grid: Grid, columns: Iterable[Spellings], named: DecimalMark | None) -> DecimalHabit:
         proved = {mark for column in columns if (mark := proved_mark(column.values))}
         if any(dtype.is_float() for dtype in grid.frame.dtypes):
             proved.add("point")

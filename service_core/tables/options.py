@@ -43,7 +43,7 @@ class ReadOptions(Asked):
     def _known_encoding(cls, encoding: str) -> str:
         try:
             "".encode(encoding)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(f"{quoted(encoding)} is not an encoding; try windows-1252 or utf-16") from None
         return encoding
 

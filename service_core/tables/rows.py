@@ -88,8 +88,8 @@ class RowReader:
                     numbers[position] = read(numbers[position])
                 # Finite numbers need no reading, and checking them together takes no call for each.
                 plain = _NUMBER_TYPES.issuperset(map(type, numbers)) and math.isfinite(sum(numbers, 0.0))
-                values.fromlist(numbers if plain else [*map(call, usual, cells)])
-            except (KeyError, TypeError, OverflowError, BadCell):
+                values.fromlist(numbers if plain else [*map(call, usual, cells, strict=True)])
+            except KeyError, TypeError, OverflowError, BadCell:
                 values.fromlist(self._read_unusual(row, index, unseen))
         matrix = np.ndarray((index + 1, self.width), np.float64, values)
         # As `number` does, this drops the sign of a zero.
@@ -107,7 +107,9 @@ class RowReader:
         if len(rows.values) == 1:
             # On one row, NumPy's overhead is several times the comparisons.
             (row,) = rows.values.tolist()
-            if not (any(map(lt, row, self._least)) or any(map(gt, row, self._most))):
+            if not (
+                any(map(lt, row, self._least, strict=True)) or any(map(gt, row, self._most, strict=False))
+            ):
                 return []
         unfamiliar = (rows.values < self._least) | (rows.values > self._most)
         return [

@@ -52,15 +52,15 @@ class Rows:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, positions: Integers | slice) -> "Rows":
+    def take(self, positions: Integers | slice) -> Rows:
         return Rows(self.values[positions], self.unseen)
 
-    def select(self, columns: Sequence[int]) -> "Rows":
+    def select(self, columns: Sequence[int]) -> Rows:
         """Only these features, in this order."""
         unseen = {new: self.unseen[old] for new, old in enumerate(columns) if old in self.unseen}
         return Rows(self.values.take(columns, axis=1), unseen)
 
-    def first(self, count: int) -> "Rows":
+    def first(self, count: int) -> Rows:
         """Only the first `count` features."""
         return self if self.values.shape[1] == count else self.select(range(count))
 

@@ -98,7 +98,7 @@ def test_cements_subsets_and_what_each_criterion_picks(service):
 
 def test_screening_5000_noise_features_is_no_better_than_a_coin(service):
     dataset = service.upload(as_classes(noise(50, 5000)))
-    screened = {"estimator": "logistic", "params": {"C": 1}, "grid": {"k": [100]}}
+    screened = {"estimator": "logistic", "params": {"alpha": 1}, "grid": {"k": [100]}}
     result = service.result(PATH, dataset=dataset, target="y", candidates=[screened], folds=5)
     assert each(result, "training_error") == [0]
     assert each(result, "error") == pytest.approx([0.5], abs=0.15)
@@ -146,7 +146,7 @@ def test_a_stored_classifier_and_a_recipe_give_the_users_labels(service):
         pl.col("y").replace_strict({True: "a", False: "b"})
     )
     model = LogisticRegression().fit(table.drop("y").to_numpy(), table["y"].to_list())
-    recipe = {"estimator": "logistic", "params": {"C": 1}, "standardize": False}
+    recipe = {"estimator": "logistic", "params": {"alpha": 1}, "standardize": False}
     candidates = [{"artifact": service.store_model(skops.io.dumps(model))}, recipe]
     request = {"dataset": service.upload(table), "target": "y", "folds": 3, "keep_predictions": True}
     result = service.result(PATH, **request, candidates=candidates)

@@ -25,6 +25,8 @@ from tests.artifacts.serving import (
     with_bytes_changed,
 )
 
+pytestmark = pytest.mark.skipif(sys.version_info >= (3, 15), reason="onnxruntime has no build for it")
+
 FLOAT, DOUBLE, INT64, STRING = TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.INT64, TensorProto.STRING
 ML = "ai.onnx.ml"
 tensor, node = helper.make_tensor_value_info, helper.make_node
@@ -244,7 +246,7 @@ def test_other_answers_after_an_upgrade_name_both_versions(path):
 def test_without_onnxruntime_the_error_says_to_install_it(path, monkeypatch):
     save_columns(path)
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(Unavailable, match=r"giveortake\[onnx\]"):
+    with pytest.raises(Unavailable, match="pip install onnxruntime"):
         stored(path)
 
 

@@ -52,7 +52,7 @@ def test_a_bend_is_numpys_interpolation():
     corners, heights = np.sort(generator.normal(size=(3, 6))), generator.normal(size=(3, 6))
     corners[0, 2], heights[0, 2] = corners[0, 1], heights[0, 1]
     values = np.vstack([generator.normal(scale=2, size=(200, 3)), corners.T, [[np.inf, -np.inf, 1e308]]])
-    plain = np.column_stack(list(map(np.interp, values.T, corners, heights)))
+    plain = np.column_stack(list(map(np.interp, values.T, corners, heights, strict=True)))
     assert_allclose(Bend(corners=corners, heights=heights).apply(values), plain, atol=1e-12)
 
 

@@ -111,7 +111,7 @@ def test_wide_categories_buy_smaller_samples_and_a_few_change_nothing():
     assert few == plain
     assert 2 * many["linear"].most_rows < plain["linear"].most_rows
     assert 1.5 * many["kernel"].most_rows < plain["kernel"].most_rows
-    assert "linear" not in Effort(10, 300_000, 1_000, 1, 98_000).models()
+    assert "linear" not in Effort(5, 300_000, 1_000, 1, 98_000).models()
 
 
 def test_a_thousand_classes_are_learned_from_several_rows_of_each():

@@ -29,7 +29,7 @@ PENALISED = [
     ("lasso", {"alpha": 0.1}, linear_model.Lasso(**EXACT)),
     ("elastic_net", {"alpha": 0.2}, linear_model.ElasticNet(**EXACT)),
     ("poisson", {"alpha": 0.3}, linear_model.PoissonRegressor(solver="newton-cholesky", tol=1e-12)),
-    ("logistic", {"C": 0.1}, linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12)),
+    ("logistic", {"alpha": 10}, linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12)),
 ]
 
 
@@ -99,7 +99,7 @@ def test_penalised_replicates_match_scikit_learn(estimator, params, peer, standa
 
 
 def test_logistic_lasso_matches_scikit_learn_and_its_zeros_are_exact():
-    params = {"C": 0.1, "l1_ratio": 1}
+    params = {"alpha": 10, "l1_ratio": 1}
     peer = linear_model.LogisticRegression(solver="saga", **EXACT, **params)
     for rows, values, _ in resamples(TABLE, 3, **asking("logistic", params=params)):
         scaler = StandardScaler()

@@ -80,7 +80,7 @@ def test_separation_in_the_table_is_named_and_the_rest_is_estimated():
 
 def test_a_penalty_cannot_fit_a_resample_of_one_class():
     table = TABLE[:20].with_columns(flag=np.arange(20) == 0)
-    for params in ({"C": 1}, {"l1_ratio": 1}):
+    for params in ({"C": 1}, {"alpha": 1}, {"l1_ratio": 1}):
         for rows, values, _ in resamples(table, 20, **asking("logistic", params=params)):
             assert np.isfinite(values[0]) == (0 in rows)
 
@@ -141,6 +141,7 @@ def test_wrong_models_are_told_from_right_ones():
         (asking("ridge", params={"alpha": -1}), "invalid_parameter", "not -1"),
         (asking("ridge", params={"alpha": True}), "invalid_parameter", "not true"),
         (asking("logistic", params={"C": 0}), "invalid_parameter", "not 0"),
+        (asking("logistic", params={"C": 2, "alpha": 2}), "invalid_parameter", "not both"),
         (asking("linear", steps=[{"step": "select_k_best", "k": 1}]), "invalid_combination", "lasso"),
         (asking("linear", steps=[SQUARES] * 2), "invalid_combination", "higher degree"),
         (

@@ -98,7 +98,7 @@ def test_pandas_types_arrive_as_what_they_mean(client):
 
 def test_sets_keep_their_labels_type(client):
     x, y = load_iris(return_X_y=True, as_frame=True)
-    model = Recipe(estimator="logistic", params={"C": 1})
+    model = Recipe(estimator="logistic", params={"alpha": 1})
     client.calibrate(x, y.astype("category"), name="iris", model=model, task="classification")
     first = client.predict("iris", x, p_values=True).iloc[0]
     assert (first["prediction"], first["set"], list(first["p_values"])) == (0, [0], ["0", "1", "2"])

@@ -122,7 +122,7 @@ def test_steps_match_a_scikit_learn_pipeline():
     assert_allclose(model.predict(rows_of(values))[:, 0], pipeline.predict(values), rtol=1e-10)
 
 
-@pytest.mark.parametrize("params", [{"C": 1e-4}, {"C": 1e-4, "l1_ratio": 1}])
+@pytest.mark.parametrize("params", [{"C": 1e-4}, {"alpha": 1e4}, {"alpha": 1e4, "l1_ratio": 1}])
 def test_logistic_is_penalised_when_asked(params):
     values, mpg = auto("weight")
     model = fitted("logistic", values, mpg > 25, class_count=2, params=params)
@@ -159,7 +159,7 @@ def test_many_penalised_classes_reach_the_optimum_that_the_whole_hessian_does():
     random = np.random.default_rng(0)
     classes = np.arange(500) % 25
     values = random.normal(size=(25, 3))[classes] + random.normal(size=(500, 3))
-    ours = fitted("logistic", values, classes, class_count=25, params={"C": 2})
-    exact = linear_model.LogisticRegression(C=2, solver="newton-cholesky", tol=1e-12)
+    ours = fitted("logistic", values, classes, class_count=25, params={"alpha": 0.5})
+    exact = linear_model.LogisticRegression(alpha=0.5, solver="newton-cholesky", tol=1e-12)
     theirs = make_pipeline(StandardScaler(), exact).fit(values, classes).predict_proba(values)
     assert_allclose(ours.predict(rows_of(values)), theirs, atol=1e-8)

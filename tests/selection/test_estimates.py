@@ -68,7 +68,7 @@ def test_criteria_gathered_over_many_runs_of_rows_match_statsmodels():
 def test_too_many_penalised_classes_lose_their_criteria_and_nothing_else(monkeypatch):
     monkeypatch.setattr("service_core.stats.selection.freedom._MOST_WORK", 100)
     table = TABLE.with_columns(y=(pl.int_range(90) % 3).cast(pl.String))
-    [model] = cross_validate(table, LOGISTIC | {"params": {"C": 1}}, folds=OWN)["candidates"]
+    [model] = cross_validate(table, LOGISTIC | {"params": {"alpha": 1}}, folds=OWN)["candidates"]
     assert "many classes" in model["criteria"]["why_null"]["aic"]
     assert model["error"] > model["training_error"] > 0
 
@@ -95,7 +95,7 @@ def test_repeats_do_not_shrink_the_standard_error():
 def test_scores_choose_the_highest():
     table, one = as_classes(TABLE), {"features": ["x2"]}
     result = cross_validate(table, LOGISTIC | one, LOGISTIC, folds=OWN, loss="auc")
-    areas = by_fold(LogisticRegression(C=np.inf, tol=1e-10), "roc_auc", targets=table["y"].to_numpy())
+    areas = by_fold(LogisticRegression(alpha=0, tol=1e-10), "roc_auc", targets=table["y"].to_numpy())
     assert each(result, "error")[1] == pytest.approx(areas.mean())
     assert (result["best"], result["one_standard_error"], result["higher_is_better"]) == (1, 1, True)
     result = cross_validate(TABLE, LINEAR | one, LINEAR, folds={"scheme": "leave_one_out"}, loss="r2")
@@ -120,7 +120,7 @@ def test_entropy_and_excess_kl_in_bits():
         folds=OWN,
         unit="bits",
     )
-    model = LogisticRegression(C=np.inf, tol=1e-10)
+    model = LogisticRegression(alpha=0, tol=1e-10)
     bits = [by_fold(model, "neg_log_loss", X[:, [at]], labels).mean() / np.log(2) for at in (2, 0)]
     assert result["entropy"] == pytest.approx(entropy(np.bincount(labels), base=2))
     assert each(result, "information") == [

@@ -52,7 +52,7 @@ def test_a_logistic_models_leverages_are_statsmodels():
     assert whole("logistic", classes, 2).leverages == pytest.approx(theirs.get_hat_matrix_diag(), abs=1e-6)
 
 
-@pytest.mark.parametrize("params", [{"C": 0.2}, {"C": 0.2, "l1_ratio": 0.5}])
+@pytest.mark.parametrize("params", [{"C": 0.2}, {"alpha": 5}, {"alpha": 5, "l1_ratio": 0.5}])
 @pytest.mark.parametrize(("count", "columns"), [(2, 4), (3, 4), (3, 50)])
 def test_a_penalised_logistic_models_freedom_is_the_trace_on_its_active_set(count, columns, params):
     features, rows, targets = inputs(signal(40, columns))

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.system.environments import CHECKOUT, NEW_PYTHON, OLD_PYTHON, environment, run, uv
+from tests.system.environments import CHECKOUT, LATEST_PYTHON, environment, run, uv
 
 
 @pytest.fixture(scope="session")
@@ -30,10 +30,12 @@ def wheel(repository, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def old_python_with_wheel(wheel, tmp_path_factory):
-    return environment(tmp_path_factory.mktemp("from-wheel"), wheel, python=OLD_PYTHON)
+def python_with_wheel(wheel, tmp_path_factory):
+    return environment(tmp_path_factory.mktemp("from-wheel"), wheel)
 
 
 @pytest.fixture(scope="session")
-def new_python_with_git_url(repository, tmp_path_factory):
-    return environment(tmp_path_factory.mktemp("from-git"), f"git+{repository.as_uri()}", python=NEW_PYTHON)
+def latest_python_with_git_url(repository, tmp_path_factory):
+    return environment(
+        tmp_path_factory.mktemp("from-git"), f"git+{repository.as_uri()}", python=LATEST_PYTHON
+    )

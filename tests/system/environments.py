@@ -1,7 +1,7 @@
 """Virtual environments beside the one that runs the tests.
 
-The lock gives scikit-learn 1.9 to Python 3.11 and 1.10 to later ones, so the tests need one of each. They are
-looked for on PATH, unless the variables OLD_PYTHON and NEW_PYTHON give their paths.
+The package is also installed on the latest Python, and MLServer runs on nothing after 3.12. Both are looked
+for on PATH, unless the variables LATEST_PYTHON and MLSERVER_PYTHON give their paths.
 """
 
 import os
@@ -11,8 +11,8 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[2]
 LOCK = CHECKOUT / "requirements.lock"
-OLD_PYTHON = os.environ.get("OLD_PYTHON", "3.11")
-NEW_PYTHON = os.environ.get("NEW_PYTHON", ">=3.12")
+LATEST_PYTHON = os.environ.get("LATEST_PYTHON", "3.15")
+MLSERVER_PYTHON = os.environ.get("MLSERVER_PYTHON", "3.12")
 
 
 def run(*command, cwd=None):

@@ -10,7 +10,7 @@ from tests.system.environments import LOCK, installed, run
 pytestmark = pytest.mark.system
 
 
-@pytest.fixture(params=["old_python_with_wheel", "new_python_with_git_url"])
+@pytest.fixture(params=["python_with_wheel", "latest_python_with_git_url"])
 def python(request):
     return request.getfixturevalue(request.param)
 

@@ -11,7 +11,7 @@ import pytest
 
 from tests.real_tables import real_table
 from tests.service import Service, free_port, ok, problem, until
-from tests.system.environments import environment, run
+from tests.system.environments import MLSERVER_PYTHON, environment, run
 
 pytestmark = pytest.mark.system
 
@@ -93,7 +93,9 @@ def lay_out_models(folder):
 
 
 def test_calibrate_serve_and_notice_a_swapped_model(tmp_path):
-    python = environment(tmp_path / "environment", "mlserver", "mlserver-sklearn", locked=False)
+    python = environment(
+        tmp_path / "environment", "mlserver", "mlserver-sklearn", python=MLSERVER_PYTHON, locked=False
+    )
     (folder := tmp_path / "models").mkdir()
     lay_out_models(folder)
     penguins = real_table("penguins").drop_nulls("body_mass_g").sample(fraction=1, shuffle=True, seed=0)

@@ -1,10 +1,10 @@
-"""One data folder, served under scikit-learn 1.9 and then under 1.10."""
+"""One data folder, served before and after an upgrade of Python and scikit-learn."""
 
 import pytest
 
 from tests.real_tables import real_table
 from tests.service import Service
-from tests.system.environments import installed
+from tests.system.environments import environment, installed, uv
 
 pytestmark = pytest.mark.system
 
@@ -20,10 +20,11 @@ SAVED = [("nearest_neighbors", "body_mass_g"), ("nearest_neighbors", "species")]
 
 
 def test_predictors_answer_the_same_after_an_upgrade(
-    old_python_with_wheel, new_python_with_git_url, tmp_path
+    wheel, latest_python_with_git_url, tmp_path, tmp_path_factory
 ):
-    assert installed(old_python_with_wheel)["scikit-learn"].startswith("1.9.")
-    assert installed(new_python_with_git_url)["scikit-learn"].startswith("1.10.")
+    older = environment(tmp_path_factory.mktemp("older"), wheel)
+    uv("pip", "install", "--python", older, "--no-deps", "scikit-learn==1.9.1")
+    assert installed(older)["scikit-learn"] != installed(latest_python_with_git_url)["scikit-learn"]
     penguins = real_table("penguins")
 
     def answers(service):
@@ -32,16 +33,17 @@ def test_predictors_answer_the_same_after_an_upgrade(
         }
 
     targets = {}
-    with Service(tmp_path, python=old_python_with_wheel) as old:
+    with Service(tmp_path, python=older) as old:
         dataset = old.upload(penguins)
         for estimator, target in COMPILED + SAVED:
             name = f"{estimator}.{target}"
-            old.calibrate(name=name, dataset=dataset, target=target, model={"estimator": estimator})
+            model = {"estimator": estimator, "params": {"C": 1} if estimator == "logistic" else {}}
+            old.calibrate(name=name, dataset=dataset, target=target, model=model)
             assert old.describe(name)["compiled"] == ((estimator, target) in COMPILED)
             targets[name] = target
         before = answers(old)
 
-    with Service(tmp_path, python=new_python_with_git_url) as new:
+    with Service(tmp_path, python=latest_python_with_git_url) as new:
         assert answers(new) == before
         for name in targets:
             assert new.calibrate(**new.describe(name)["request"])["version"] == 2

@@ -31,7 +31,7 @@ class Observations:
     warnings: list[Notice]
 
     @classmethod
-    def of(cls, request: BootstrapRequest, table: pl.DataFrame, response: Response) -> "Observations":
+    def of(cls, request: BootstrapRequest, table: pl.DataFrame, response: Response) -> Observations:
         with concerning("target"):
             roles = [target := find_column(request.target or "", table.columns)]
         if (column := scheme_column(request.resampling, table)) is not None:

@@ -14,7 +14,7 @@ _MODELS: dict[EstimatorName, tuple[Response, tuple[str, ...]]] = {
     "ridge": (GAUSSIAN, ("alpha",)),
     "lasso": (GAUSSIAN, ("alpha",)),
     "elastic_net": (GAUSSIAN, ("alpha", "l1_ratio")),
-    "logistic": (BINOMIAL, ("C", "l1_ratio")),
+    "logistic": (BINOMIAL, ("alpha", "l1_ratio", "C")),
     "poisson": (POISSON, ("alpha",)),
 }
 _RULES = {
@@ -35,7 +35,7 @@ class Specification:
     penalty: Penalty | None
 
     @classmethod
-    def of(cls, recipe: Recipe) -> "Specification":
+    def of(cls, recipe: Recipe) -> Specification:
         if recipe.estimator not in _MODELS:
             raise Invalid(
                 "wrong_estimator",
@@ -44,6 +44,8 @@ class Specification:
             )
         for name, value in recipe.params.items():
             _check_parameter(recipe.estimator, name, value)
+        if {"alpha", "C"} <= recipe.params.keys():
+            raise Invalid("invalid_parameter", 'model: give "alpha" or its inverse, "C", and not both')
         intercept = bool(recipe.params.get("fit_intercept", True))
         return cls(_MODELS[recipe.estimator][0], intercept, _degree(recipe), _penalty(recipe, intercept))
 
@@ -85,10 +87,8 @@ def _penalty(recipe: Recipe, intercept: bool) -> Penalty | None:
     given = {name: value for name, value in recipe.params.items() if isinstance(value, int | float)}
     name = recipe.estimator
     ratio = given.get("l1_ratio", {"lasso": 1, "elastic_net": 0.5}.get(name, 0))
-    if name == "logistic":
-        strength = 1 / given.get("C", 1) if "C" in given or ratio else 0
-    else:
-        strength = given.get("alpha", 0 if name in ("linear", "poisson") else 1)
+    unpenalised = name in ("linear", "poisson", "logistic") and not ratio
+    strength = 1 / given["C"] if "C" in given else given.get("alpha", 0 if unpenalised else 1)
     if not strength:
         return None
     per_row = name not in ("ridge", "logistic")

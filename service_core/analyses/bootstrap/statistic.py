@@ -22,7 +22,7 @@ class Call:
     setting: float
 
     @classmethod
-    def of(cls, node: Node) -> "Call":
+    def of(cls, node: Node) -> Call:
         name, columns = str(node.value), list(node.operands)
         signature = AGGREGATES[name]
         if name == "count" and [column.kind for column in columns] == ["column"]:
@@ -73,7 +73,7 @@ class Statistic:
     calls: tuple[Call, ...]
 
     @classmethod
-    def of(cls, text: str, table: RowValues) -> "Statistic":
+    def of(cls, text: str, table: RowValues) -> Statistic:
         tree = parse(text, table.table.columns)
         if calls := tuple(dict.fromkeys(aggregates_in(_formula(tree, Call.of)))):
             return cls(tree, calls)

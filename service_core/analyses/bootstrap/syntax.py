@@ -36,11 +36,11 @@ class Node:
     value: str | float | bool
     """The literal itself, or else the name."""
     place: int = field(compare=False)
-    operands: tuple["Node", ...] = ()
-    where: "Node | None" = None
+    operands: tuple[Node, ...] = ()
+    where: Node | None = None
 
     @property
-    def children(self) -> tuple["Node", ...]:
+    def children(self) -> tuple[Node, ...]:
         return (*self.operands, self.where) if self.where else self.operands
 
     @cached_property

@@ -23,8 +23,8 @@ def about_own_model(split: Split, rule: Intervals | Sets, sample: Sample, output
     """`outputs` are those of a model that was fitted elsewhere, for the calibration rows."""
     targets = sample.targets
     if isinstance(rule, Sets):
-        guesses = outputs[:, 0].argmax(axis=1)
-        error, baseline = np.mean(guesses != targets), 1 - np.bincount(targets).max() / len(targets)
+        likeliest = outputs[:, 0].argmax(axis=1)
+        error, baseline = np.mean(likeliest != targets), 1 - np.bincount(targets).max() / len(targets)
         # A classifier with weighted classes may well lose to the commonest label, but not to a coin.
         if error <= 0.5:
             return []

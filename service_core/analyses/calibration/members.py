@@ -33,7 +33,7 @@ class Fitter:
     source: Source
     workspace: Workspace
 
-    def settled(self, training: Sample) -> "Fitter":
+    def settled(self, training: Sample) -> Fitter:
         """With its choice among candidates made, once for the model and its inner folds."""
         sample = self.on_scale(training).first(len(self.split.roles.model))
         return replace(self, source=self.source.settled(self._order, sample))

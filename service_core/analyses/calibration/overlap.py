@@ -24,7 +24,7 @@ _WORTH_A_WARNING = 0.1
 _STANDARD_ERRORS = 4
 
 
-def kept_apart(split: "Split") -> "Split":
+def kept_apart(split: Split) -> Split:
     """Without the rows that have leaked."""
     if split.request.calibration_dataset:
         split = _calibration_apart(split)
@@ -33,7 +33,7 @@ def kept_apart(split: "Split") -> "Split":
     return split
 
 
-def about_twins(split: "Split") -> list[Notice]:
+def about_twins(split: Split) -> list[Notice]:
     if not split.fitted_here or split.roles.split_by:
         return []
     training = split.training.fingerprints()
@@ -50,7 +50,7 @@ def about_twins(split: "Split") -> list[Notice]:
     return [Notice(code="duplicate_rows", message=message)] if shared > _WORTH_A_WARNING else []
 
 
-def _calibration_apart(split: "Split") -> "Split":
+def _calibration_apart(split: Split) -> Split:
     seen, unseen = split.training.fingerprints(), split.calibration.fingerprints()
     leaked = _has_leaked(seen, unseen, "calibration_dataset", "training", "calibration_is_training")
     shared = _among(seen, unseen) & leaked, _among(unseen, seen) & leaked
@@ -73,7 +73,7 @@ def _calibration_apart(split: "Split") -> "Split":
     return _warned(replace(split, **{side: kept}), message)
 
 
-def _test_apart(split: "Split", test: Sample) -> "Split":
+def _test_apart(split: Split, test: Sample) -> Split:
     used = [split.training] if split.request.uses_every_row else [split.training, split.calibration]
     seen, unseen = pl.concat([sample.fingerprints() for sample in used if len(sample)]), test.fingerprints()
     leaked = _has_leaked(seen, unseen, "test_dataset", "training or calibration", "test_is_training")
@@ -97,7 +97,7 @@ def _test_apart(split: "Split", test: Sample) -> "Split":
     return _warned(replace(split, test=test.take(np.flatnonzero(~doomed))), message)
 
 
-def _groups(split: "Split", *samples: tuple[str, Sample]) -> list[pl.Series]:
+def _groups(split: Split, *samples: tuple[str, Sample]) -> list[pl.Series]:
     """Each field's rows by `split_by`, in one type: a patient may be 7 in one file and 7.0 in another."""
     name = split.roles.split_by or ""
     columns = [split.column(name, field).gather(sample.positions).alias(name) for field, sample in samples]
@@ -119,7 +119,7 @@ def _has_leaked(seen: pl.Series, unseen: pl.Series, field: str, role: str, code:
     return leaked
 
 
-def _warned(split: "Split", message: str) -> "Split":
+def _warned(split: Split, message: str) -> Split:
     return replace(split, warnings=[*split.warnings, Notice(code="duplicate_rows", message=message)])
 
 

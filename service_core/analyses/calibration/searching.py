@@ -63,7 +63,7 @@ def lesson_of(
     features: tuple[Feature, ...],
     shuffled: Sample,
     class_count: int | None = None,
-) -> "Lesson":
+) -> Lesson:
     """Its folds are periods of `time_column`, or keep the groups of `split_by` whole."""
     from ...models.auto.learners import Lesson
 

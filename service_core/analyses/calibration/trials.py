@@ -31,7 +31,7 @@ class Scored:
     strata: Integers
 
     @classmethod
-    def of(cls, scheme: Scheme, sample: Sample, outputs: Floats) -> "Scored":
+    def of(cls, scheme: Scheme, sample: Sample, outputs: Floats) -> Scored:
         """`outputs` are [rows, 1, outputs]."""
         observed, targets = scheme.observe(sample.rows, outputs), sample.targets
         blocks = [

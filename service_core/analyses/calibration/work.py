@@ -37,7 +37,7 @@ class Work:
     rotation: Rotation
 
     @classmethod
-    def of(cls, request: CalibrationRequest, stored: dict[str, StoredModel], frames: Frames) -> "Work":
+    def of(cls, request: CalibrationRequest, stored: dict[str, StoredModel], frames: Frames) -> Work:
         source: Source
         if request.candidates or isinstance(request.model, Auto):
             source = (FromCandidates if request.candidates else FromSearch)(request, frames["dataset"])
@@ -61,7 +61,7 @@ class Work:
         samples = (self.split.training.take(self.rotation.training(fit)) for fit in fits)
         return [fitter.settled(sample).member(sample) for sample in samples]
 
-    def settled(self, workspace: Workspace) -> "Work":
+    def settled(self, workspace: Workspace) -> Work:
         """With its one choice among candidates made. A method that uses every row makes one per model."""
         if self.split.request.uses_every_row:
             return self

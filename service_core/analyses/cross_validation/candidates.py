@@ -27,7 +27,7 @@ class Candidate:
     def shown(self) -> dict[str, JsonValue]:
         return self.model.model_dump(mode="json", exclude_defaults=True)
 
-    def with_params(self, **params: JsonValue) -> "Candidate":
+    def with_params(self, **params: JsonValue) -> Candidate:
         return replace(self, model=self.model.model_copy(update={"params": self.model.params | params}))
 
 

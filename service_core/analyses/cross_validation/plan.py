@@ -43,7 +43,7 @@ class Findings(Part):
     """By fold, what each rule chose inside it."""
 
     @classmethod
-    def of(cls, course: Course, trials: Sequence[Trial], nested_folds: range) -> "Findings":
+    def of(cls, course: Course, trials: Sequence[Trial], nested_folds: range) -> Findings:
         found = [finding for trial in trials for finding in course.run(trial)]
         picks = {}
         for fold in nested_folds:

@@ -106,7 +106,9 @@ class Resampled(Course):
         left_out = np.sum([each.losses for each in tallies], axis=0) / times
         left_out[:, times == 0] = left_out[:, tested].mean(axis=1, keepdims=True)
         bagged = np.sum([each.outputs for each in tallies], axis=0)[tested] / times[tested, np.newaxis]
-        shares, figures = zip(*map(partial(self._plus, whole), study.losses, left_out), strict=True)
+        shares, figures = zip(
+            *map(partial(self._plus, whole), study.losses, left_out, strict=True), strict=True
+        )
         kept = slice(None if self.keep_outputs else 0)
         yield Tested(
             candidates=[candidate],

@@ -45,7 +45,7 @@ class Standings:
         self.best = int(np.nanargmin(self.sign * self.errors))
 
     @classmethod
-    def run(cls, course: Course) -> "Standings":
+    def run(cls, course: Course) -> Standings:
         """In this process."""
         return cls(course, (finding for trial in course.trials() for finding in course.run(trial)))
 

@@ -49,7 +49,7 @@ class Study:
             return self.features, self.sample.rows
         return tuple(self.features[position] for position in own), self.sample.rows.select(own)
 
-    def inside(self, rows: Integers) -> "Study":
+    def inside(self, rows: Integers) -> Study:
         """The same selection on some of the rows, with as many folds as they allow."""
         inner = replace(self, sample=self.sample.take(rows), losses=self.losses[:1])
         k = self.scheme.k and max(min(self.scheme.k, inner.units().max() + (self.scheme.scheme != "time")), 2)

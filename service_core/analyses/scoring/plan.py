@@ -53,7 +53,7 @@ def plan_scoring(request: ScoringRequest, store: Store, shelf: Shelf, folder: st
     try:
         bundle = store.blobs.put(folder, store.blobs.get(version.blob))
         served = shelf.fetch(version.name, version.version)
-    except (Unavailable, FileNotFoundError):
+    except Unavailable, FileNotFoundError:
         # If it has just been deleted, say that.
         versions.get(store, version.name, version.version)
         raise

@@ -48,7 +48,7 @@ class Source(ABC):
     def check(self, sample: Sample, labels: tuple[Label, ...] | None) -> None:  # noqa: B027
         """Raise for whatever else can be seen to be wrong without a job."""
 
-    def settled(self, order: Order, sample: Sample) -> "Source":
+    def settled(self, order: Order, sample: Sample) -> Source:
         """With any choice that is to be made on the training rows made on `sample`."""
         return self
 

@@ -61,7 +61,7 @@ def input_of(name: str | None, categories: Sequence[object]) -> Input:
 
 
 def artifact_of(
-    library: "Library",
+    library: Library,
     model: treelite.Model,
     inputs: Sequence[Input],
     link: Link,

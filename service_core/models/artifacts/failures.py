@@ -25,7 +25,7 @@ def failing_as(code: str, fault: str) -> Iterator[None]:
     """Turn any failure in the block into `Invalid`."""
     try:
         yield
-    except (Problem, MemoryError):
+    except Problem, MemoryError:
         raise
     except Exception as error:  # A file's objects can fail in any way.
         cause = " ".join(str(error).split())[:300] or type(error).__name__

@@ -45,12 +45,12 @@ class Footprint(Part):
     @classmethod
     def of(
         cls,
-        model: "treelite.Model",
+        model: treelite.Model,
         steps: tuple[Step, ...],
         *,
-        precision: "Precision",
+        precision: Precision,
         zero_is_missing: Sequence[int] = (),
-    ) -> "Footprint | None":
+    ) -> Footprint | None:
         """`steps` lead from the signature's inputs to the trees' columns. None if no tree keeps counts."""
         from ..tree_reading import laid_out, reachable_leaves, trees_of
 
@@ -135,7 +135,7 @@ def _log_odds(trained: Floats, together: Floats, counted: float, size: int) -> f
     return log_likelihood(1 / counted - 1 / size) - log_likelihood(1 / counted + 1 / size)
 
 
-def _counts_at(fields: "Fields", leaves: Integers) -> Integers | None:
+def _counts_at(fields: Fields, leaves: Integers) -> Integers | None:
     """The sum of second derivatives stands in where it is whole, as it is for unweighted squared error."""
     for name in ("data_count", "sum_hess"):
         if len(leaves) > 1 and len(stored := fields(name)):
@@ -145,7 +145,7 @@ def _counts_at(fields: "Fields", leaves: Integers) -> Integers | None:
     return None
 
 
-def _with_numbered_leaves(fields: "Fields", leaves: Integers, first: int) -> "Fields":
+def _with_numbered_leaves(fields: Fields, leaves: Integers, first: int) -> Fields:
     zeros = np.zeros(len(fields("cleft")), np.int64)
     numbers = zeros.copy()
     numbers[leaves] = first + np.arange(len(leaves))

@@ -44,9 +44,9 @@ _READERS: dict[Format, str] = {
 class _Reader(Protocol):
     """What the module named after a library holds. It is imported only in a job's process."""
 
-    def read(self, path: Path, form: Format) -> "Artifact": ...
+    def read(self, path: Path, form: Format) -> Artifact: ...
 
-    def bind(self, artifact: "Artifact", features: Sequence[Feature], rows: Rows) -> Model: ...
+    def bind(self, artifact: Artifact, features: Sequence[Feature], rows: Rows) -> Model: ...
 
 
 def format_of(path: Path, *, pickle_allowed: bool) -> Format:
@@ -71,11 +71,11 @@ def format_of(path: Path, *, pickle_allowed: bool) -> Format:
     return form
 
 
-def read_artifact(path: Path, form: Format) -> "Artifact":
+def read_artifact(path: Path, form: Format) -> Artifact:
     return _reader(_READERS[form]).read(path, form)
 
 
-def bind(artifact: "Artifact", features: Sequence[Feature], rows: Rows) -> Model:
+def bind(artifact: Artifact, features: Sequence[Feature], rows: Rows) -> Model:
     """The model that serves `artifact` for these features, one for each input, checked on real `rows`."""
     return _reader(artifact.library).bind(artifact, features, rows)
 

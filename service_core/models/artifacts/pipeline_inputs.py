@@ -36,7 +36,7 @@ class _Column:
     is_encoded: bool = False
     values: list[Any] = field(default_factory=list)
     """Those that mean something to a part, missing ones included."""
-    before_imputing: "_Column | None" = None
+    before_imputing: _Column | None = None
 
     def note(self, values: Iterable[Any] = (), *, as_quantity: bool = False, encoded: bool = False) -> None:
         if self.before_imputing is not None:

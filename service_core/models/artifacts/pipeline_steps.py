@@ -114,7 +114,10 @@ def _impute(imputer: Estimator, columns: list[Column]) -> Sequence[Column]:
     kept = imputed(imputer)
     fills = imputer.statistics_[kept].astype(imputer._fill_dtype).tolist()
     flagged = imputer.indicator_.features_ if imputer.add_indicator else ()
-    return [*map(filled, (columns[each] for each in kept), fills), *(flag(columns[each]) for each in flagged)]
+    return [
+        *map(filled, (columns[each] for each in kept), fills, strict=True),
+        *(flag(columns[each]) for each in flagged),
+    ]
 
 
 def _scale(constants: Callable[[Estimator], dict[str, Any]]) -> Any:
@@ -145,7 +148,7 @@ def _expand(expander: Estimator, columns: list[Column]) -> Sequence[Column]:
 
 def _ask(encoder: Estimator, columns: list[Column], **settings: Any) -> tuple[list[_Choice], Any]:
     """Each column as a choice, and what the encoder itself gives: row i is for each one's i-th value."""
-    choices = list(map(_as_choice, columns, encoder.categories_))
+    choices = list(map(_as_choice, columns, encoder.categories_, strict=True))
     count = max(len(choice.values) for choice in choices)
     encoder = copy.copy(encoder)
     encoder.__dict__.update(settings, _sklearn_output_config={"transform": "default"})

@@ -24,32 +24,32 @@ _MISSING_KEY = -math.inf
 @dataclass(frozen=True, eq=False)
 class Term:
     kind: Kind = "feature"
-    operands: tuple["Term", ...] = ()
+    operands: tuple[Term, ...] = ()
     constants: tuple[Any, ...] = ()
     depth: int = 0
 
-    def filled(self, fill: float) -> "Term":
+    def filled(self, fill: float) -> Term:
         return self._then("rescale", fill, *_UNCHANGED[1:])
 
-    def scaled(self, *, factor: float = 1.0, shift: float = 0.0, scale: float = 1.0) -> "Term":
+    def scaled(self, *, factor: float = 1.0, shift: float = 0.0, scale: float = 1.0) -> Term:
         if self.kind == "rescale" and self.constants[1:] == _UNCHANGED[1:]:
             return self.operands[0]._then("rescale", self.constants[0], factor, shift, scale)
         return self._then("rescale", math.nan, factor, shift, scale)
 
-    def recoded(self, keys: Floats, replacements: Floats) -> "Term":
+    def recoded(self, keys: Floats, replacements: Floats) -> Term:
         """`replacements` has one for each of the ascending `keys`, one for other values, and one for none."""
         *listed, otherwise, missing = replacements
         # The filled term is this one's alone, so its column can be replaced where it stands.
         return self.filled(_MISSING_KEY)._then("lookup", [_MISSING_KEY, *keys], [missing, *listed], otherwise)
 
-    def equals(self, level: float) -> "Term":
+    def equals(self, level: float) -> Term:
         """A level of NaN asks whether the value is missing."""
         return self._then("indicate", level)
 
-    def times(self, other: "Term") -> "Term":
+    def times(self, other: Term) -> Term:
         return Term("multiply", (self, other), (), max(self.depth, other.depth) + 1)
 
-    def _then(self, kind: Kind, *constants: Any) -> "Term":
+    def _then(self, kind: Kind, *constants: Any) -> Term:
         return Term(kind, (self,), constants, self.depth + 1)
 
 

@@ -84,7 +84,7 @@ class _Forest(Struct, forbid_unknown_fields=True):
 class _Booster(Struct, forbid_unknown_fields=True):
     name: str
     model: Any = None
-    gbtree: "_Booster | None" = None
+    gbtree: _Booster | None = None
     weight_drop: list[float] = []
 
 

@@ -12,6 +12,7 @@ from .learners import MOST_ENCODED_COLUMNS, MOST_KERNEL_COLUMNS, FromCatalog, Le
 FOLDS, QUICK_FOLDS = 5, 3
 _FEWEST_ROWS = 40
 _FEWEST_ROUNDS = 20
+_LOGISTIC_PENALTY = 1 / 0.3
 _MOST_NEWTON_CLASSES = 30
 _MOST_ANSWERS = 5_000_000
 _MOST_LEAF_CELLS = 5_000_000
@@ -35,7 +36,7 @@ class Effort:
     """The columns that categories add for a linear or kernel model."""
 
     @classmethod
-    def of(cls, lesson: Lesson, seconds: float) -> "Effort":
+    def of(cls, lesson: Lesson, seconds: float) -> Effort:
         indicators = sum(max(min(len(each.levels), MOST_ONE_HOT_LEVELS) - 2, 0) for each in lesson.features)
         # The costs allow for a usual table's categories. Many wide ones make each fit up to twice as slow.
         seconds /= 1 + min(max(indicators - _USUAL_INDICATORS, 0) / MOST_ENCODED_COLUMNS, 1)
@@ -91,10 +92,13 @@ class Effort:
         if self.outputs == 1:
             recipe, wanted = _recipe("ridge", alpha=self.columns**0.5), self.rows
         elif self.outputs <= _MOST_NEWTON_CLASSES:
-            recipe, wanted = _recipe("logistic", C=0.3), self.rows // max(self.outputs // 8, 1)
+            recipe, wanted = (
+                _recipe("logistic", alpha=_LOGISTIC_PENALTY),
+                self.rows // max(self.outputs // 8, 1),
+            )
         else:
             # A step of Newton's method visits every pair of classes. Each class needs rows of its own.
-            recipe = _recipe("logistic", C=0.3, solver="lbfgs", tol=1e-4, max_iter=100)
+            recipe = _recipe("logistic", alpha=_LOGISTIC_PENALTY, solver="lbfgs", tol=1e-4, max_iter=100)
             wanted = self.table_rows
         visits = share * self.seconds * 1e6 / self._per_linear_row(wanted)
         # The folds together visit each of the search's rows one time fewer than there are folds.

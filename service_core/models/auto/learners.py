@@ -49,12 +49,12 @@ class Lesson:
         """The targets; for classes, their codes."""
         return np.asarray(self.targets, np.float64)
 
-    def take(self, places: Integers | slice) -> "Lesson":
+    def take(self, places: Integers | slice) -> Lesson:
         return replace(
             self, rows=self.rows.take(places), targets=self.targets[places], order=self.order[places]
         )
 
-    def held_out(self, learner: "Learner", k: int) -> Floats:
+    def held_out(self, learner: Learner, k: int) -> Floats:
         """[rows, outputs], each by a model that has not seen it."""
         units = np.unique_inverse(self.order).inverse_indices
         folds = units * k // (units.max() + 1)
@@ -62,7 +62,7 @@ class Lesson:
             self.rows, folds, self.class_count or 1, lambda others: learner.briefly(self.take(others))
         )
 
-    def answers(self, learners: Mapping[str, "Learner"], k: int) -> dict[str, Floats]:
+    def answers(self, learners: Mapping[str, Learner], k: int) -> dict[str, Floats]:
         """`held_out`, of those learners that can take these rows."""
         answers = {}
         for name, learner in learners.items():

@@ -44,7 +44,7 @@ class Input(Part):
                 return float(number)
             if (whole := (bool if self.datatype == "BOOL" else int)(number)) == float(number):
                 return whole
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass
         raise Invalid(
             "invalid_value",

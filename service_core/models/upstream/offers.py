@@ -41,7 +41,7 @@ def forms_to_try(upstream: Upstream, features: Sequence[Feature], *, classes: bo
 def _kserve_v2(upstream: Upstream, inputs: tuple[Input, ...]) -> list[Form]:
     try:
         metadata = msgspec.json.decode(upstream.describe(), type=_Metadata)
-    except (UpstreamFailed, ValueError):
+    except UpstreamFailed, ValueError:
         # If the server is at fault, and not just without metadata, the next call says so.
         metadata = _Metadata()
     if metadata.inputs:

@@ -86,7 +86,7 @@ class Upstream:
                 break
         raise failure
 
-    def _read(self, response: "BaseHTTPResponse", deadline: float) -> bytes:
+    def _read(self, response: BaseHTTPResponse, deadline: float) -> bytes:
         content = bytearray()
         # Closing drops the connection only if the answer was not read to its end.
         with response:
@@ -126,7 +126,7 @@ class Upstream:
         return f"Basic {base64.b64encode(login.encode()).decode()}"
 
     @cached_property
-    def _pool(self) -> "HTTPConnectionPool":
+    def _pool(self) -> HTTPConnectionPool:
         """It reaches this one host, and reads no proxy variable."""
         import urllib3
 

@@ -25,7 +25,7 @@ class Basis:
     """
 
     @classmethod
-    def orthonormal(cls, columns: Floats, to_original: Floats, new: Floats) -> "Basis":
+    def orthonormal(cls, columns: Floats, to_original: Floats, new: Floats) -> Basis:
         """Aliased columns are dropped, as R does. `columns @ to_original` are those to be reported."""
         triangle = np.empty((0, columns.shape[1]))
         for piece in pieces(*columns.shape):
@@ -41,7 +41,7 @@ class Basis:
         return cls(columns @ to_basis, np.vstack([to_coefficients, places]))
 
     @classmethod
-    def scaled(cls, columns: Floats, to_original: Floats, new: Floats) -> "Basis":
+    def scaled(cls, columns: Floats, to_original: Floats, new: Floats) -> Basis:
         """Every column stays, at variance 1, for a penalty to choose among them."""
         spreads = np.where(np.ptp(columns, axis=0) > 0, columns.std(axis=0), 1)
         return cls(columns / spreads, np.vstack([np.linalg.inv(to_original), new]) / spreads)

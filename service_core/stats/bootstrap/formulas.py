@@ -43,7 +43,7 @@ OPERATIONS = {
 @dataclass(frozen=True)
 class Applied:
     operation: str
-    operands: tuple["Formula", ...]
+    operands: tuple[Formula, ...]
 
     def of(self, *operands: Floats) -> Floats:
         values = OPERATIONS[self.operation](*operands)

@@ -100,7 +100,7 @@ class Intervals:
         values: Floats,
         variances: Floats,
         confidence: float,
-    ) -> "Intervals":
+    ) -> Intervals:
         """`values` are finite and in the order drawn, at least `replicates_needed` of them."""
         tails = np.array([1 - confidence, 1 + confidence]) / 2
         with np.errstate(all="ignore"):

@@ -23,7 +23,7 @@ class Deletions:
     """Of each unit, in rising order."""
 
     @classmethod
-    def of(cls, resampler: Resampler) -> "Deletions":
+    def of(cls, resampler: Resampler) -> Deletions:
         """Rows, clusters, or a series' blocks from end to end."""
         return cls(resampler.units // resampler.block, resampler.strata[:: resampler.block])
 
@@ -37,7 +37,7 @@ class Deletions:
         """Whether each unit is one row, and all are in one stratum."""
         return len(self.strata) == len(self.units) and len(self.sizes) == 1
 
-    def grouped(self, most: int, seed: int) -> "Deletions":
+    def grouped(self, most: int, seed: int) -> Deletions:
         """Units dealt at random into about `most` groups, and at least two in a stratum that has two."""
         if len(self.strata) <= most:
             return self
@@ -76,7 +76,7 @@ class Jackknife:
     acceleration: Floats
 
     @classmethod
-    def of(cls, changes: Floats, deletions: Deletions) -> "Jackknife":
+    def of(cls, changes: Floats, deletions: Deletions) -> Jackknife:
         """`changes` are [units, estimates]: each estimate without the unit, less the one with it."""
         sizes, strata = deletions.sizes[:, np.newaxis], deletions.strata
         starts = deletions.sizes.cumsum() - deletions.sizes
@@ -95,7 +95,7 @@ class Jackknife:
             )
 
     @classmethod
-    def by_weights(cls, estimates: Callable[[Floats], Floats], resampler: Resampler) -> "Jackknife":
+    def by_weights(cls, estimates: Callable[[Floats], Floats], resampler: Resampler) -> Jackknife:
         """For `estimates` with no closed form, from [any, rows] weights to [any, estimates].
 
         Many units are left out in groups, which keeps the time linear in the rows.

@@ -25,7 +25,7 @@ class Penalty:
     intercept: bool
     """Whether the first column is one, which goes free."""
 
-    def on(self, basis: Basis, weights: Floats) -> "Shrinkage":
+    def on(self, basis: Basis, weights: Floats) -> Shrinkage:
         totals = weights.sum(axis=1, keepdims=True)
         scales = np.tile(basis.contrasts.diagonal(), (len(weights), 1))
         if self.standardize:

@@ -33,15 +33,15 @@ class Resampler:
     """How many neighbouring units are drawn together, around a circle (Politis and Romano, 1992)."""
 
     @classmethod
-    def of_rows(cls, rows: int, seed: int) -> "Resampler":
+    def of_rows(cls, rows: int, seed: int) -> Resampler:
         return cls(np.arange(rows), np.array([0, rows]), seed)
 
     @classmethod
-    def of_clusters(cls, clusters: Integers, seed: int, block: int = 1) -> "Resampler":
+    def of_clusters(cls, clusters: Integers, seed: int, block: int = 1) -> Resampler:
         return cls(clusters, np.array([0, clusters.max() + 1]), seed, block)
 
     @classmethod
-    def within_strata(cls, strata: Integers, seed: int) -> "Resampler":
+    def within_strata(cls, strata: Integers, seed: int) -> Resampler:
         places = strata.argsort(kind="stable").argsort()
         return cls(places, np.cumulative_sum(np.bincount(strata), include_initial=True), seed)
 
@@ -58,7 +58,7 @@ class Resampler:
     def units_are_rows(self) -> bool:
         return np.array_equal(self.units, np.arange(len(self.units)))
 
-    def among(self, rows: Booleans) -> "Resampler":
+    def among(self, rows: Booleans) -> Resampler:
         """The one that a table of just these rows would have."""
         if rows.all():
             return self

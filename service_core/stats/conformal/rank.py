@@ -16,11 +16,11 @@ class Demand:
     """If given, the chance, over the draw of the scores, that it does so at least that often."""
 
     @classmethod
-    def of(cls, confidence: float, assurance: float | None = None) -> "Demand":
+    def of(cls, confidence: float, assurance: float | None = None) -> Demand:
         # As floats, 0.55 times 100 comes to a little over 55, and would round up to 56.
         return cls(Fraction(str(confidence)), None if assurance is None else Fraction(str(assurance)))
 
-    def each_tail(self) -> "Demand":
+    def each_tail(self) -> Demand:
         """What each of two one-sided bounds must meet, for the interval between them to meet this."""
         return Demand((1 + self.confidence) / 2, self.assurance and (1 + self.assurance) / 2)
 

@@ -72,7 +72,7 @@ class Runs(Part):
         """How many scores each run of a stratum has."""
         return np.diff(self.starts[self.strata[stratum] : self.strata[stratum + 1] + 1])
 
-    def limit(self, scores: Floats, demand: Demand) -> "Limit":
+    def limit(self, scores: Floats, demand: Demand) -> Limit:
         counts = self.counts
         ranks = np.array([conformal_rank(count, demand) for count in counts.tolist()])
         places = np.minimum(self.starts[self.strata[:-1]] + ranks, len(scores)) - 1

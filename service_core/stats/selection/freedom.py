@@ -55,7 +55,7 @@ def multinomial_freedom(
         plain = values[rows][:, columns] * np.sqrt(row_weights[rows, np.newaxis])
         weighted = plain * probabilities[rows][:, owners]
         hessian -= weighted.T @ weighted
-        for own in map(slice, levels, [*levels[1:], None]):
+        for own in map(slice, levels, [*levels[1:], None], strict=True):
             hessian[own, own] += weighted[:, own].T @ plain[:, own]
     slopes = np.delete(np.arange(len(hessian)), levels)
     curvature = hessian[np.ix_(slopes, slopes)]

@@ -112,7 +112,7 @@ def _auc(probabilities: Floats, classes: Targets, _: Setting) -> Floats:
     areas = np.full(probabilities.shape[1], np.nan)
     for candidate in range(len(areas) if len(present) > 1 else 0):
         columns = (probabilities[:, candidate, code] for code in present)
-        areas[candidate] = np.mean(list(map(_area, columns, members)))
+        areas[candidate] = np.mean(list(map(_area, columns, members, strict=True)))
     return np.full(probabilities.shape[:2], areas)
 
 

@@ -38,7 +38,7 @@ _DTYPES: dict[frozenset[type], type[pl.DataType]] = {
 def read_json(path: Path, options: ReadOptions) -> Grid:
     """A key that a row leaves out is a missing value."""
     cells = _regular(path, options) or _cells(_documents(path, options))
-    return Grid(pl.DataFrame(list(map(_column, column_names(list(cells)), cells.values()))))
+    return Grid(pl.DataFrame(list(map(_column, column_names(list(cells)), cells.values(), strict=True))))
 
 
 def open_json(path: Path, options: ReadOptions) -> Pieces:

@@ -13,14 +13,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from subprocess import DEVNULL, PIPE, Popen
-from typing import IO, Any, ParamSpec, TypeVar, cast
+from typing import IO, Any, cast
 
 import polars as pl
 
 from ...errors import Unavailable
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _IDLE_SECONDS = 60.0
 _PART_BYTES = 2**23
@@ -29,7 +26,7 @@ _turns = threading.BoundedSemaphore(4)
 _idle: dict[Popen[bytes], threading.Timer] = {}
 
 
-def isolated(
+def isolated[**Arguments, Result](
     function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> Result:
     """What the call returns or raises, which must pickle, as must the call. A crash is a `ComputeError`."""
@@ -38,7 +35,7 @@ def isolated(
         try:
             _send(partial(function, *args, **kwargs), cast(IO[bytes], child.stdin))
             outcome: Result | Exception = _receive(cast(IO[bytes], child.stdout))
-        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+        except BrokenPipeError, EOFError, pickle.UnpicklingError:
             if -(code := _end(child)) in _CRASHES:
                 raise pl.exceptions.ComputeError("it states a size or a place that cannot be right") from None
             raise Unavailable(

@@ -66,7 +66,7 @@ def _content_size(path: Path) -> int:
     try:
         with zipfile.ZipFile(path) as archive:
             return unpacked_size(archive)
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+    except zipfile.BadZipFile, NotImplementedError, ValueError:
         return path.stat().st_size
 
 
