@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import ConfigDict, ValidationError
+from pydantic import ConfigDict
 
 from service_core.errors import Invalid, TooLarge, quoted
 from service_core.predictors.answers import VersionNumber
 from service_core.predictors.evidence import NEEDS_TARGET, feedback_columns
 from service_core.predictors.feedback_terms import FileOptions
 from service_core.predictors.predictor import Predictor
-from service_core.shapes import Asked, Notice, invalid_request
+from service_core.shapes import Asked, Notice
 from service_core.tables.cells import spelling
 from service_core.tables.rows import RowReader
 from service_core.tables.schema import Label, Rows, find_column
@@ -73,10 +73,7 @@ class JsonFeedback:
             rows, count = iter(plain), len(plain)
         if both := sorted(fields.keys() & query.keys()):
             raise Invalid("invalid_request", f"{both[0]} is in both the body and the query string")
-        try:
-            options = FeedbackOptions.model_validate(fields | query)
-        except ValidationError as error:
-            raise invalid_request(error.errors()) from None
+        options = FeedbackOptions.from_fields(fields | query)
         for name, given in vars(options).items():
             if isinstance(given, list) and len(given) != count:
                 fault = f"there are {len(given):,} for {counted(count, 'row')}"

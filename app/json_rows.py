@@ -9,12 +9,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import msgspec
-from pydantic import ValidationError
 
 from service_core.errors import Invalid
 from service_core.predictors.answers import Question, Results
 from service_core.predictors.served import Served
-from service_core.shapes import invalid_request
 from service_core.tables.schema import Rows
 
 from .bodies import ANY_JSON, decode
@@ -50,11 +48,7 @@ class JsonRequest:
     @classmethod
     def parse(cls, body: bytes) -> Self:
         asked, rows = split_request(body)
-        try:
-            question = Question.model_validate(asked) if asked else _PLAIN_QUESTION
-        except ValidationError as error:
-            raise invalid_request(error.errors()) from None
-        return cls(question, rows)
+        return cls(Question.from_fields(asked) if asked else _PLAIN_QUESTION, rows)
 
     def read(self, served: Served) -> Rows:
         return served.predictor.reader.read(self.decoded())

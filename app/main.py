@@ -16,19 +16,7 @@ from .chores import api_chores
 from .metrics import Metrics
 from .predicting import Predicting
 from .problems import storage_failed
-from .routes import (
-    bootstraps,
-    browsing,
-    calibrations,
-    cross_validations,
-    datasets,
-    feedback,
-    jobs,
-    models,
-    predictors,
-    reports,
-    scorings,
-)
+from .routes import analyses, browsing, datasets, feedback, jobs, models, predictors, reports
 from .serving import Api
 from .settings import Settings
 from .state import Service
@@ -53,7 +41,7 @@ def create_app(settings: Settings, companion: AbstractAsyncContextManager[None] 
     app = Api(settings, metrics, lifespan)
     for outage in OUTAGES:
         app.add_exception_handler(outage, storage_failed)
-    resources = (datasets, models, calibrations, cross_validations, bootstraps, scorings, jobs, predictors)
-    app.include_resources(*(each.router for each in resources), feedback.router, reports.router)
+    resources = (datasets, models, analyses, jobs, predictors, feedback, reports)
+    app.include_resources(*(each.router for each in resources))
     app.include_router(browsing.console)
     return app

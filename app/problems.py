@@ -56,7 +56,7 @@ class ProblemDetails(Told):
             "examples": [
                 {
                     "type": "about:blank",
-                    "title": "Unprocessable Entity",
+                    "title": "Unprocessable Content",
                     "status": 422,
                     "code": "unknown_column",
                     "detail": 'column "prize" is not in this dataset; did you mean "price"?',

@@ -4,11 +4,10 @@ import json
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from service_core.errors import Invalid
 from service_core.predictors.answers import Question
-from service_core.shapes import invalid_request
 from service_core.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -27,10 +26,7 @@ class BatchQuestion(ReadOptions, Question):
             if name in fields:
                 raise Invalid("invalid_request", f"{name} is in both the body and the query string")
             fields[name] = value
-        try:
-            return cls.model_validate(fields)
-        except ValidationError as error:
-            raise invalid_request(error.errors()) from None
+        return cls.from_fields(fields)
 
 
 _SCHEMAS: dict[str, dict[str, Any]] = BatchQuestion.model_json_schema()["properties"]

@@ -1,9 +1,9 @@
 """The two kinds of JSON object that cross the API, and the warning that any answer may carry."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import from_json
 
 from .errors import Invalid, quoted, suggestion
@@ -15,6 +15,14 @@ class Asked(BaseModel):
     """Part of a request. An unknown field is an error."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @classmethod
+    def from_fields(cls, fields: object) -> Self:
+        """Raises `Invalid`, where pydantic would raise its own error."""
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise invalid_request(error.errors()) from None
 
     @model_validator(mode="before")
     @classmethod

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
 from service_core.errors import quoted
-from service_core.shapes import Asked, invalid_request
+from service_core.shapes import Asked
 from service_core.tables.options import ReadOptions
 
 from .errors import ServiceError, as_the_service_would
@@ -21,10 +20,7 @@ def checked(model: type[Asked], fields: Mapping[str, Any]) -> Fields:
     given = {name: value for name, value in fields.items() if value is not None}
     plain: Fields = from_json(to_json(given, fallback=_plain))
     with as_the_service_would():
-        try:
-            model.model_validate(plain)
-        except ValidationError as error:
-            raise invalid_request(error.errors()) from None
+        model.from_fields(plain)
     return plain
 
 

@@ -6,11 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from fastapi import Request
-from pydantic import ValidationError
 
 from service_core.errors import TooLarge, quoted
 from service_core.predictors.answers import Question
-from service_core.shapes import invalid_request
 
 from ..bodies import decode, read_body
 from ..json_rows import JsonRequest
@@ -39,10 +37,7 @@ def question_of(parameters: Mapping[str, Any]) -> Question:
         name: decode(value.encode(), name=name) if isinstance(value, str) and value[:1] == "[" else value
         for name, value in parameters.items()
     }
-    try:
-        return Question.model_validate(fields)
-    except ValidationError as error:
-        raise invalid_request(error.errors()) from None
+    return Question.from_fields(fields)
 
 
 def _inflated(body: bytes, encoding: str, megabytes: int) -> bytes:

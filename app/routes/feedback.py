@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import ValidationError
 
 from service_core.errors import Conflict, Invalid, NotFound, TooLarge, UpstreamFailed, UpstreamSlow
 from service_core.parts import pack
@@ -13,7 +12,6 @@ from service_core.predictors.description import Description
 from service_core.predictors.feedback_terms import FileOptions, Recalibrated, RecalibrationRequest, Receipt
 from service_core.predictors.live_coverage import LiveCoverage
 from service_core.predictors.recalibrating import recalibrated, rows_wanted
-from service_core.shapes import invalid_request
 from service_core.storage import feedback, versions, watches
 
 from ..bodies import FILE_UPLOADS, decode, peek, read_body, replayed, uploaded_table
@@ -85,10 +83,7 @@ async def recalibrate(name: str, request: Request, service: TheService) -> Recal
     """Calibrate the same models on recent feedback, as a new version that becomes the current one."""
     if misplaced := sorted(request.query_params.keys() & RecalibrationRequest.model_fields.keys()):
         raise Invalid("invalid_request", f"{misplaced[0]} goes in the body, not the query string")
-    try:
-        asked = RecalibrationRequest.model_validate(decode(await read_body(request, 1) or b"{}"))
-    except ValidationError as error:
-        raise invalid_request(error.errors()) from None
+    asked = RecalibrationRequest.from_fields(decode(await read_body(request, 1) or b"{}"))
     return await run_in_threadpool(_recalibrate, name, asked, service)
 
 

@@ -11,7 +11,7 @@ from ..predictors.served import Served, Standing
 from . import versions, watches
 from .resources import Version
 from .store import Store
-from .weights import unpacked_size, weigh
+from .weights import loaded_size, weigh
 
 
 @dataclass
@@ -111,7 +111,7 @@ class Shelf:
             # Before it is on the shelf, so that no answer claims a guarantee that an alarm has withdrawn.
             (standing,) = watches.newer(self._store, {version.blob: 0}) or [Standing(bundle=version.blob)]
             served = Served(version.name, version.version, predictor, standing)
-            size = max(unpacked_size(bundle), weigh(predictor))
+            size = loaded_size(predictor, bundle)
             with self._bundles_lock:
                 self._bundles[version.blob] = _Loaded(served, size)
         return served

@@ -9,11 +9,13 @@ from dataclasses import is_dataclass
 import numpy as np
 from pydantic import BaseModel
 
+from ..parts import unpacked_size
 
-def unpacked_size(bundle: bytes) -> int:
-    """Stands in for a model that its own library holds, where `weigh` cannot look."""
-    with zipfile.ZipFile(io.BytesIO(bundle)) as archive:
-        return sum(member.file_size for member in archive.infolist())
+
+def loaded_size(part: BaseModel, packed: bytes) -> int:
+    """The file's size stands in for a model that its own library holds, where `weigh` cannot look."""
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        return max(unpacked_size(archive), weigh(part))
 
 
 def weigh(part: BaseModel) -> int:
