@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, Integers
 from ...errors import Invalid, quoted
 from ...models.choices import Stored
 from ...predictors.intervals import Intervals
@@ -22,9 +22,10 @@ _MUCH_WORSE = 1.5
 def about_own_model(split: Split, rule: Intervals | Sets, sample: Sample, outputs: Floats) -> list[Notice]:
     """`outputs` are those of a model that was fitted elsewhere, for the calibration rows."""
     targets = sample.targets
+    guesses: Floats | Integers
     if isinstance(rule, Sets):
-        likeliest = outputs[:, 0].argmax(axis=1)
-        error, baseline = np.mean(likeliest != targets), 1 - np.bincount(targets).max() / len(targets)
+        guesses = outputs[:, 0].argmax(axis=1)
+        error, baseline = np.mean(guesses != targets), 1 - np.bincount(targets).max() / len(targets)
         # A classifier with weighted classes may well lose to the commonest label, but not to a coin.
         if error <= 0.5:
             return []
