@@ -1,10 +1,10 @@
 """Rows to a predictor and back, and feedback on them."""
 
 import json
+import secrets
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from uuid import uuid4
 
 import httpx
 import numpy as np
@@ -22,6 +22,8 @@ from .resources import File, Predictors, format_for, replacing
 from .tables import Records, as_body, as_polars, dataset_id, few_rows, is_file, like, like_rows
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from service_core.predictors.feedback_terms import Receipt
 
 
@@ -108,8 +110,7 @@ class Asker:
                 table = with_values(table, described.target, target, names)
         if ids is None and "id_column" not in query and not (is_file(table) or dataset_id(table)):
             # Ids of its own let the client send the rows again if the answer is lost.
-            table, batch = as_polars(table), uuid4().hex
-            ids = [f"{batch}-{row}" for row in range(len(table))]
+            ids = _new_ids(len(table := as_polars(table)))
         if ids is not None:
             table, query["id_column"] = with_values(table, _ROW_ID, ids), _ROW_ID
         path, body = address("predictors", name, "feedback"), self._body(table, None)
@@ -140,6 +141,14 @@ class Asker:
                 "GET", address("datasets", key, "file"), query={"format": "parquet"}
             ).content
         return as_body(table, names)
+
+
+def _new_ids(count: int) -> pl.Series:
+    """Short and in order, since the service then stores them soonest."""
+    import polars as pl
+
+    rows = pl.int_range(count, eager=True).cast(pl.String).str.zfill(len(str(count)))
+    return f"{secrets.token_urlsafe(12)}-" + rows
 
 
 def _is_unnamed(table: object) -> bool:

@@ -86,5 +86,5 @@ def _entries(covered: Booleans, sizes: Floats) -> Floats:
 
 
 def _added(totals: Floats, parts: Integers, entries: Floats) -> Floats:
-    np.add.at(totals := totals.copy(), parts, entries)
-    return totals
+    sums = [np.bincount(parts, each, len(totals)) for each in entries.reshape(-1, totals[0].size).T]
+    return totals + np.column_stack(sums).reshape(totals.shape)

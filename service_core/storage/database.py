@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from .outages import DOWN
 
 OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError)
 _BUSY_SECONDS = 30
+_ROWS_IN_A_STATEMENT = 500
 # Without these, a connection to a machine that has vanished hangs for many minutes.
 _PATIENCE = {
     "connect_timeout": "3",
@@ -71,10 +73,14 @@ def lock(connection: sa.Connection, *subject: str) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(number)))
 
 
-def insert_plainly(connection: sa.Connection, table: sa.Table, rows: list[tuple[Any, ...]]) -> None:
-    """Whole rows, straight to the driver: their columns' types convert nothing."""
-    marks = ", ".join(["%s" if connection.dialect.name == "postgresql" else "?"] * len(table.c))
-    connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", rows)
+def insert_alike(connection: sa.Connection, column: sa.Column[Any], cells: list[Any], **same: Any) -> None:
+    """A row for each of `cells`, straight to the driver: the columns' types convert nothing."""
+    mark = "%s" if connection.dialect.name == "postgresql" else "?"
+    names, marks = ", ".join([*same, column.name]), f"{mark}, " * len(same)
+    insert = f"INSERT INTO {column.table.name} ({names}) SELECT {marks}column1"
+    for some in batched(cells, _ROWS_IN_A_STATEMENT, strict=False):
+        rows = ",".join([f"({mark})"] * len(some))
+        connection.exec_driver_sql(f"{insert} FROM (VALUES {rows}) AS given", (*same.values(), *some))
 
 
 def clock(connection: sa.Connection) -> float:

@@ -138,6 +138,20 @@ def test_ids_are_known_before_and_after_they_settle(store):
             feedback_ids.settle(connection, "ids")
 
 
+@pytest.mark.parametrize("count", [60, 12_001])
+def test_ids_that_lie_together_are_known_among_others(store, count):
+    key = {"name": (name := f"together{count}"), "version": publish(store, name), "revision": 1}
+    ids = [b"%06d" % each for each in range(3 * count)]
+    with store.writing() as connection:
+        connection.execute(layout.feedback.insert(), key | {"received_at": layout.now(), "scored": b""})
+        for some in (ids[count : 2 * count : 2], ids[count + 1 : 2 * count : 2]):
+            assert len(feedback_ids.fresh(connection, name, None, some)) == len(some)
+            feedback_ids.add(connection, **key, ids=some)
+        for first, last in ((0, 3 * count), (0, count + 1), (2 * count - 1, 3 * count)):
+            new = [each - first for each in range(first, last) if not count <= each < 2 * count]
+            assert feedback_ids.fresh(connection, name, None, ids[first:last]).tolist() == new
+
+
 def test_heartbeats_ignore_this_machines_clock(store, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: 1e9)

@@ -81,7 +81,8 @@ def test_coverage_is_that_of_the_answers_by_group_and_in_the_metrics(service):
     for metric in re.findall(
         r"giveortake_\w+", (Path(__file__).parents[2] / "deploy/alerts.yml").read_text()
     ):
-        assert f'{metric}{{predictor="{name}"' in metrics
+        sample = " 1.0\n" if metric == "giveortake_database_up" else f'{{predictor="{name}"'
+        assert f"\n{metric}{sample}" in metrics
 
     ok(send(service, name, [table.row(0, named=True) | {"town": "Wick"}]))
     live = coverage(service, name)
