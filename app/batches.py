@@ -31,7 +31,7 @@ from service_core.tables.wording import counted
 from service_core.tables.writing import WRITERS
 
 from .downloads import file_response
-from .json_rows import JsonRequest
+from .json_rows import JsonRequest, each_decoded
 from .predicting import predicting_of
 from .queries import BatchQuestion
 
@@ -66,7 +66,7 @@ def _pieces(table: Path | JsonRequest, served: Served, asked: BatchQuestion) -> 
         yield from read_features(open_table(table, asked), features, asked.keep, asked)
     else:
         rows, order = table.read(served), [feature.name for feature in features]
-        yield Piece(rows, picked_columns(table.decoded() if asked.keep else (), asked.keep, order))
+        yield Piece(rows, picked_columns(each_decoded(table.rows) if asked.keep else (), asked.keep, order))
 
 
 def _headers(summary: Summary) -> dict[str, str]:

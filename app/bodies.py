@@ -13,6 +13,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
+from starlette.requests import ClientDisconnect
 
 from service_core.errors import Invalid, TooLarge, listed
 from service_core.tables.formats.compressed import is_gzip, unpack
@@ -20,9 +21,14 @@ from service_core.tables.formats.compressed import is_gzip, unpack
 from .nesting import too_deep, within_depth
 from .predicting import predicting_of
 from .problems import Malformed
+from .settings import Settings
 
 _MAX_REQUEST_MB = 8
 _OPENING_BYTES = 2**16
+_WRITE_BYTES = 2**20
+# A list of objects is a file, and so is a CSV header like `[id],[price]`.
+_JSON_OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*(\{|\[\s*[\[\]"\d-]|$)')
+_JSON_LINES = re.compile(rb"\}[ \t\r]*\n\s*\{")
 _FORM = "multipart/form-data"
 _FIELD_NAME = re.compile(rb'(?i);\s*name="?([^";\n]*)')
 _FILE = {"type": "string", "format": "binary"}
@@ -43,22 +49,27 @@ ANY_JSON = msgspec.json.Decoder()
 
 
 async def read_body(request: Request, megabytes: int, chunks: AsyncIterator[bytes] | None = None) -> bytes:
-    """`chunks` is the whole body, if `peek` has begun to read it."""
+    """`chunks` is the whole body, if some of it has been read."""
     return b"".join([chunk async for chunk in _limited(request, megabytes, chunks)])
 
 
-async def peek(request: Request, megabytes: int) -> tuple[bytes, AsyncIterator[bytes] | None]:
-    """A short body and None; or the opening of a longer one, and all of its chunks."""
-    if int(request.headers.get("content-length", 0)) > megabytes * 2**20:
-        raise _too_large(megabytes)
-    opening, stream = b"", request.stream()
-    async for chunk in stream:
-        if len(opening := opening + chunk) > _OPENING_BYTES:
-            return opening[:_OPENING_BYTES], replayed(opening, stream)
-    return opening, None
+async def json_or_file(request: Request, settings: Settings) -> bytes | AsyncIterator[bytes]:
+    """All of a body that is meant as a JSON request, rightly or not; or the chunks of a file of rows."""
+    _check_length(request, max(settings.max_body_mb, settings.max_upload_mb))
+    read, more = b"", True
+    while more and len(read) <= _OPENING_BYTES:
+        if (message := await request.receive())["type"] == "http.disconnect":
+            raise ClientDisconnect
+        read, more = read + message.get("body", b""), message.get("more_body", False)
+    opening = read[:_OPENING_BYTES]
+    is_json = _JSON_OPENING.match(opening) and not (b"\n" in opening and _JSON_LINES.search(opening))
+    if is_json and len(read) <= _OPENING_BYTES:
+        return read
+    chunks = _replayed(read, request.stream() if more else None)
+    return await read_body(request, settings.max_body_mb, chunks) if is_json else chunks
 
 
-async def replayed(opening: bytes, rest: AsyncIterator[bytes] | None = None) -> AsyncIterator[bytes]:
+async def _replayed(opening: bytes, rest: AsyncIterator[bytes] | None) -> AsyncIterator[bytes]:
     yield opening
     if rest:
         async for chunk in rest:
@@ -75,8 +86,7 @@ async def uploaded_file(request: Request, chunks: AsyncIterator[bytes] | None = 
             if (content_type := request.headers.get("content-type", "")).lower().startswith(_FORM):
                 await _copy_file_field(content_type, chunks, file)
             else:
-                async for chunk in chunks:
-                    await run_in_threadpool(file.write, chunk)
+                await _write_all(chunks, file.write)
         yield path
 
 
@@ -149,16 +159,31 @@ async def _limited(
     request: Request, megabytes: int, chunks: AsyncIterator[bytes] | None
 ) -> AsyncIterator[bytes]:
     limit, size = megabytes * 2**20, 0
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise _too_large(megabytes)
+    _check_length(request, megabytes)
     async for chunk in chunks or request.stream():
         if (size := size + len(chunk)) > limit:
             raise _too_large(megabytes)
         yield chunk
 
 
+def _check_length(request: Request, megabytes: int) -> None:
+    if int(request.headers.get("content-length", 0)) > megabytes * 2**20:
+        raise _too_large(megabytes)
+
+
 def _too_large(megabytes: int) -> TooLarge:
     return TooLarge("body_too_large", f"the body is over the limit of {megabytes:,} MB; send less at a time")
+
+
+async def _write_all(chunks: AsyncIterator[bytes], write: Callable[[bytes], object]) -> None:
+    """Many chunks at a time, since handing one to a thread takes longer than writing it."""
+    waiting, size = [], 0
+    async for chunk in chunks:
+        waiting.append(chunk)
+        if (size := size + len(chunk)) >= _WRITE_BYTES:
+            await run_in_threadpool(write, b"".join(waiting))
+            waiting, size = [], 0
+    await run_in_threadpool(write, b"".join(waiting))
 
 
 async def _copy_file_field(content_type: str, chunks: AsyncIterator[bytes], file: BinaryIO) -> None:
@@ -189,8 +214,7 @@ async def _copy_file_field(content_type: str, chunks: AsyncIterator[bytes], file
                 "on_end": on_end,
             },
         )
-        async for chunk in chunks:
-            await run_in_threadpool(parser.write, chunk)
+        await _write_all(chunks, parser.write)
     except FormParserError as error:
         raise Malformed("malformed_form", f"the multipart body cannot be read: {error}") from None
     if not ended:

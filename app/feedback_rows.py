@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
 from pydantic import ConfigDict
 
 from service_core.errors import Invalid, TooLarge, quoted
@@ -20,7 +21,7 @@ from service_core.tables.rows import RowReader
 from service_core.tables.schema import Label, Rows, find_column
 from service_core.tables.wording import counted
 
-from .json_rows import each_decoded, split_request
+from .json_rows import each_decoded, plain_numbers, split_request
 from .problems import Malformed
 
 _MOST_ROWS = 250_000
@@ -60,17 +61,18 @@ class Lot:
 @dataclass(frozen=True)
 class JsonFeedback:
     options: FeedbackOptions
-    rows: Iterator[Any]
-    count: int
+    texts: list[msgspec.Raw]
+    """The rows, not yet decoded."""
+    lax_rows: list[Any]
+    """In place of those, the rows of a body that is not quite JSON."""
 
     @classmethod
     def parse(cls, body: bytes, query: dict[str, Any]) -> Self:
         try:
-            fields, raw = split_request(body)
-            rows, count = each_decoded(raw), len(raw)
+            (fields, texts), lax_rows = split_request(body, FeedbackOptions), list[Any]()
         except Malformed as malformed:
-            fields, plain = _with_non_finite(body, malformed)
-            rows, count = iter(plain), len(plain)
+            (fields, lax_rows), texts = _with_non_finite(body, malformed), []
+        count = len(texts or lax_rows)
         if both := sorted(fields.keys() & query.keys()):
             raise Invalid("invalid_request", f"{both[0]} is in both the body and the query string")
         options = FeedbackOptions.from_fields(fields | query)
@@ -78,13 +80,15 @@ class JsonFeedback:
             if isinstance(given, list) and len(given) != count:
                 fault = f"there are {len(given):,} for {counted(count, 'row')}"
                 raise Invalid("invalid_request", f"{name}: {fault}; send one for each row")
-        return cls(options, rows, count)
+        return cls(options, texts, lax_rows)
 
     def lots(self, predictor: Predictor) -> Iterator[Lot]:
-        _check_count(self.count)
+        _check_count(len(self.texts or self.lax_rows))
+        columns = feedback_columns(predictor)
+        plain = all(each.type == "number" for each in columns) and plain_numbers(self.texts, len(columns))
         with _explaining_target(predictor):
-            rows = RowReader(feedback_columns(predictor)).read(self.rows)
-        yield Lot(rows, _ids(self.options.ids or (), 0), _states(self.options.state, self.count))
+            rows = plain or RowReader(columns).read(self.lax_rows or each_decoded(self.texts))
+        yield Lot(rows, _ids(self.options.ids or (), 0), _states(self.options.state, len(rows)))
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,6 @@ from .predicting import Predicting
 from .state import Service
 
 _MOST_STATES = 1000
-_MICROSECONDS_A_PIECE = 100_000
 
 
 async def feed(
@@ -35,7 +34,7 @@ async def feed(
     position = cache(partial(feedback.position, service.store, served))
     generator = np.random.default_rng([served.predictor.calibration.seed, 2, served.revision])
     examiner, lots = Examiner(served.predictor, position, generator), batch.lots(served.predictor)
-    size = math.ceil(_MICROSECONDS_A_PIECE / served.predictor.row_cost) + 1024
+    size = served.predictor.piece_rows
     parts, ids, known, tally, count = [], [], dict[str, int](), Tally(), 0
     while lot := await predicting.run(partial(next, lots, None), math.inf):
         revisions = await predicting.run(partial(_revisions, served, lot, known), len(lot.states))

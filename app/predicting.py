@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Protocol
 
@@ -45,6 +46,7 @@ class Predicting:
         self.shelf = shelf
         self.metrics = metrics
         self.scratch = scratch
+        self._rows_counter = cache(metrics.rows.labels)
         self._threads = CapacityLimiter(_THREADS)
         self._upstream_threads = defaultdict[str, CapacityLimiter](lambda: CapacityLimiter(CONNECTIONS))
 
@@ -75,7 +77,7 @@ class Predicting:
 
     def answer_now(self, served: Served, rows: Rows, question: Question) -> Answer:
         answer = served.answer(rows, question)
-        self.metrics.rows.labels(served.name).inc(len(rows))
+        self._rows_counter(served.name).inc(len(rows))
         for warning in answer.warnings:
             self.metrics.warnings.labels(served.name, warning.code).inc()
         return answer

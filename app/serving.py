@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, FastAPI
+from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
+from starlette.middleware.exceptions import ExceptionMiddleware
+from starlette.types import ASGIApp
 
 from service_core.errors import Invalid, Unavailable
 from service_core.predictors.bundles import LoneBundle
 
-from .bodies import DirectRoute
 from .gate import Gate
 from .guard import Guard
 from .metrics import Metrics
@@ -47,22 +49,18 @@ class Api(FastAPI):
             # Its logs would export errors' messages, which may quote a row.
             telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         )
-        self.state.guard = Guard(settings)
-        self.add_middleware(Gate, guard=self.state.guard, metrics=metrics)
+        self.state.guard, self._metrics = Guard(settings), metrics
         answer_errors_as_problems(self)
         self.include_resources(predictions.router, descriptions.router)
         for router in (kserve.router, mlflow.router, health.router, browsing.docs):
             self.include_router(router)
-        hurried = ((_PREFIX, predictions.router), ("/v2", kserve.inferring), ("", mlflow.router))
-        self.router.middleware_stack = Shortcut(
-            self.router.middleware_stack,
-            [
-                (prefix, route)
-                for prefix, router in hurried
-                for route in router.routes
-                if isinstance(route, DirectRoute)
-            ],
-        )
+
+    def build_middleware_stack(self) -> ASGIApp:
+        """In place of FastAPI's, whose outer layers do only what the gate does."""
+        handlers = self.exception_handlers
+        routed = ExceptionMiddleware(AsyncExitStackMiddleware(self.router), handlers)
+        hurried = {_PREFIX: predictions.router, "/v2": kserve.inferring, "": mlflow.router}
+        return Gate(Shortcut(routed, hurried, handlers), self.state.guard, self._metrics)
 
     def include_resources(self, *routers: APIRouter) -> None:
         for router in routers:

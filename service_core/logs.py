@@ -3,6 +3,8 @@
 import logging
 import sys
 import traceback
+from collections.abc import Mapping
+from datetime import UTC, datetime
 
 import msgspec
 import structlog
@@ -10,11 +12,7 @@ import structlog
 
 def configure_logs(level: str = "info") -> None:
     structlog.configure(
-        processors=[
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso", key="time"),
-            lambda _logger, _method, event: msgspec.json.encode(event),
-        ],
+        processors=[_as_line],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.BytesLoggerFactory(sys.stderr.buffer),
         cache_logger_on_first_use=True,
@@ -23,6 +21,10 @@ def configure_logs(level: str = "info") -> None:
     # DBOS adds a handler of its own to a logger that has none.
     logging.getLogger("dbos").handlers = [logging.NullHandler()]
     logging.captureWarnings(True)
+
+
+def _as_line(_: object, level: str, event: Mapping[str, object]) -> bytes:
+    return msgspec.json.encode({**event, "level": level, "time": datetime.now(UTC)})
 
 
 def log_crash(error: BaseException, **context: object) -> None:

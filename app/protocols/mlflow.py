@@ -1,6 +1,7 @@
 """/invocations and the other routes of MLflow's scoring server, for the predictor that the operator names."""
 
 import math
+from functools import partial
 from importlib.metadata import version as package_version
 from typing import Any
 
@@ -8,11 +9,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from service_core.errors import NotFound, Problem
-from service_core.predictors.answers import Answer
-from service_core.predictors.served import Served
 
 from ..bodies import DirectRoute
-from ..json_rows import encode, results_as_json
+from ..json_rows import json_answer
 from ..predicting import ThePredicting, predicting_of
 from .failures import MlflowError, documented_as
 from .mlflow_in import parse_csv, parse_json, parse_parquet
@@ -52,17 +51,7 @@ async def invocations(request: Request) -> Response:
     else:
         parse = parse_csv if media_type == _CSV else parse_json
         asked = await parse_body(request, predicting, lambda body: parse(body, query))
-
-    def write(served: Served, answer: Answer) -> Response:
-        told: dict[str, Any] = {
-            "predictor": served.name,
-            "version": served.version,
-            "confidence": asked.question.confidence,
-        }
-        told |= {name: value for name, value in vars(answer).items() if value is not None}
-        told["predictions"] = results_as_json(told.pop("results"))
-        return Response(encode(told), media_type="application/json")
-
+    write = partial(json_answer, "predictions", asked.question)
     return await predicting.answer(name, asked.question, asked.count, asked.read, write)
 
 

@@ -11,35 +11,38 @@ from tempfile import NamedTemporaryFile
 from typing import Any
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from service_core.errors import Invalid, listed, quoted
 from service_core.models.upstream.lax_json import nan_as_null, pieces
 from service_core.predictors.answers import Question
+from service_core.predictors.predictor import Predictor
 from service_core.predictors.served import Served
 from service_core.tables.cells import MISSING_WORDS
 from service_core.tables.rows import RowReader
 from service_core.tables.schema import Rows
 
 from ..bodies import decode
+from ..json_rows import each_decoded, plain_numbers, read_rows
 from ..problems import Malformed
 from .requests import question_of
 
 
-class _Body(msgspec.Struct, forbid_unknown_fields=True):
-    dataframe_split: msgspec.Raw = msgspec.Raw()
-    dataframe_records: msgspec.Raw = msgspec.Raw()
-    instances: msgspec.Raw = msgspec.Raw()
-    inputs: msgspec.Raw = msgspec.Raw()
-    params: dict[str, Any] | None = None
-
-
 class _Split(msgspec.Struct, forbid_unknown_fields=True):
-    data: msgspec.Raw
+    data: list[msgspec.Raw]
     columns: list[str | int] | None = None
     index: msgspec.Raw = msgspec.Raw()
 
 
-_BODY, _SPLIT = msgspec.json.Decoder(_Body), msgspec.json.Decoder(_Split)
+class _Body(msgspec.Struct, forbid_unknown_fields=True):
+    dataframe_split: _Split | UnsetType = UNSET
+    dataframe_records: msgspec.Raw | UnsetType = UNSET
+    instances: msgspec.Raw | UnsetType = UNSET
+    inputs: msgspec.Raw | UnsetType = UNSET
+    params: dict[str, Any] | None = None
+
+
+_BODY = msgspec.json.Decoder(_Body)
 _COLUMNS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _SHORT = object()
 _BYTES_PER_ROW = 16
@@ -56,17 +59,17 @@ class Invocation:
 
 def parse_json(body: bytes, query: Mapping[str, str]) -> Invocation:
     parsed: _Body = decode(nan_as_null(body), _BODY)
-    if len(given := [key for key in _READERS if len(getattr(parsed, key))]) != 1:
+    if len(given := [key for key in _READERS if getattr(parsed, key) is not UNSET]) != 1:
         raise Invalid(
             "invalid_request",
             f"the body needs exactly one of {listed(_READERS)}, and has {listed(given) or 'none'}",
         )
-    key, text = given[0], getattr(parsed, given[0])
+    (key,) = given
 
     def read(served: Served) -> Rows:
-        return _READERS[key](text, key, served.predictor.reader)
+        return _READERS[key](getattr(parsed, key), key, served.predictor)
 
-    return Invocation(question_of({**query, **(parsed.params or {})}), 1 + len(text) // _BYTES_PER_ROW, read)
+    return Invocation(question_of({**query, **(parsed.params or {})}), 1 + len(body) // _BYTES_PER_ROW, read)
 
 
 def parse_csv(body: bytes, query: Mapping[str, str]) -> Invocation:
@@ -107,17 +110,19 @@ def _items(text: msgspec.Raw, name: str) -> Iterator[Any]:
         raise Invalid("invalid_request", f"{name} cannot be read: {error}") from None
 
 
-def _split(text: msgspec.Raw, key: str, reader: RowReader) -> Rows:
-    split: _Split = decode(text, _SPLIT, key)
-    rows = _items(split.data, f"{key}.data")
+def _split(split: _Split, _: str, predictor: Predictor) -> Rows:
     # pandas numbers the columns of a frame that has no names.
     if split.columns is None or split.columns == list(range(len(split.columns))):
-        return reader.read(rows)
-    return _under([str(name) for name in split.columns], rows, reader)
+        return read_rows(split.data, predictor)
+    names = [str(name) for name in split.columns]
+    in_order = predictor.only_numbers and names == [feature.name for feature in predictor.features]
+    plain = in_order and plain_numbers(split.data, len(names))
+    return plain or _under(names, each_decoded(split.data), predictor.reader)
 
 
-def _tensors(text: msgspec.Raw, key: str, reader: RowReader) -> Rows:
+def _tensors(text: msgspec.Raw, key: str, predictor: Predictor) -> Rows:
     """Rows; the values of one row or of one column; an object of columns; or one tensor under any name."""
+    reader = predictor.reader
     if _OBJECT.match(text):
         columns: dict[str, msgspec.Raw] = decode(text, _COLUMNS, key)
         if not any(map(_ARRAY.match, columns.values())):
@@ -156,9 +161,9 @@ def _whole(names: list[str], rows: Iterable[Any]) -> Iterator[list[Any]]:
         yield row
 
 
-_READERS: dict[str, Callable[[msgspec.Raw, str, RowReader], Rows]] = {
+_READERS: dict[str, Callable[[Any, str, Predictor], Rows]] = {
     "dataframe_split": _split,
-    "dataframe_records": lambda text, key, reader: reader.read(_items(text, key)),
+    "dataframe_records": lambda text, key, predictor: predictor.reader.read(_items(text, key)),
     "instances": _tensors,
     "inputs": _tensors,
 }

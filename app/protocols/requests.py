@@ -11,7 +11,7 @@ from service_core.errors import TooLarge, quoted
 from service_core.predictors.answers import Question
 
 from ..bodies import decode, read_body
-from ..json_rows import JsonRequest
+from ..json_rows import parsing_cost
 from ..predicting import Predicting
 from ..problems import Malformed
 
@@ -27,7 +27,7 @@ async def parse_body[Parsed](
     megabytes, encoding = predicting.settings.max_body_mb, request.headers.get("content-encoding", "identity")
     body = await read_body(request, megabytes)
     if encoding == "identity":
-        return await predicting.run(lambda: parse(body), JsonRequest.cost(body) * _WORST_CASE)
+        return await predicting.run(lambda: parse(body), parsing_cost(body) * _WORST_CASE)
     return await predicting.run(lambda: parse(_inflated(body, encoding.lower(), megabytes)), math.inf)
 
 

@@ -1,13 +1,16 @@
 """A KServe V2 inference request, read into a question and rows."""
 
+import math
+import struct
 from dataclasses import dataclass
 from typing import Any, Self
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from service_core.errors import Invalid, listed, quoted
-from service_core.models.upstream.lax_json import nan_as_null
+from service_core.models.upstream.lax_json import nan_as_null, pieces
 from service_core.models.upstream.tensors import Tensor
 from service_core.predictors.answers import Question
 from service_core.predictors.served import Served
@@ -80,8 +83,7 @@ class Inference:
                 f"must have the shape [rows, {width}], or come with one tensor for each other column: "
                 + listed(feature.name for feature in features)
             )
-        numbers = tensor.numbers()
-        if numbers is None or numbers.dtype == bool or any(each.type != "number" for each in features):
+        if not served.predictor.only_numbers or (numbers := _numbers(tensor)) is None:
             return served.predictor.reader.read(zip(*[tensor.cells()] * width, strict=True))
         if np.isinf(numbers).any():
             raise tensor.fault(f"is infinite in row {np.isinf(numbers).argmax() // width}; NaN means missing")
@@ -92,9 +94,28 @@ class Inference:
         for tensor in self.inputs:
             if tensor.shape not in ([self.count], [self.count, 1]):
                 raise tensor.fault(f"is a column, so it needs the shape [{self.count}] or [{self.count}, 1]")
-        names = [tensor.name for tensor in self.inputs]
+        predictor, tensors = served.predictor, {tensor.name: tensor for tensor in self.inputs}
+        if predictor.only_numbers and tensors.keys() == {feature.name for feature in predictor.features}:
+            columns = [_numbers(tensors[feature.name]) for feature in predictor.features]
+            if len(sound := [each for each in columns if each is not None]) == len(columns):
+                values = np.stack(sound, axis=1, dtype=np.float64)
+                if not np.isinf(values).any():
+                    return Rows(np.add(values, 0.0, out=values), {})
         rows = zip(*(tensor.cells() for tensor in self.inputs), strict=True)
-        return served.predictor.reader.read_under(names, rows)
+        return predictor.reader.read_under(list(tensors), rows)
+
+
+def _numbers(tensor: Tensor) -> NDArray[Any] | None:
+    """The flat array of a tensor that holds only numbers. Any other is read, or refused, a cell at a time."""
+    if tensor.binary_size is not None:
+        return None if tensor.datatype == "BOOL" else tensor.numbers()
+    packed = bytearray()
+    try:
+        for piece in pieces(tensor.data):
+            packed += struct.pack(f"{len(piece)}d", *msgspec.convert(piece, list[float]))
+    except ValueError, OverflowError, RecursionError:
+        return None
+    return numbers if len(numbers := np.frombuffer(packed)) == math.prod(tensor.shape) else None
 
 
 def _length(text: str, most: int) -> int:

@@ -14,10 +14,10 @@ from service_core.predictors.live_coverage import LiveCoverage
 from service_core.predictors.recalibrating import recalibrated, rows_wanted
 from service_core.storage import feedback, versions, watches
 
-from ..bodies import FILE_UPLOADS, decode, peek, read_body, replayed, uploaded_table
+from ..bodies import FILE_UPLOADS, decode, json_or_file, read_body, uploaded_table
 from ..feedback_rows import FeedbackRequest, FileFeedback, JsonFeedback
 from ..feeding import feed
-from ..json_rows import JsonRequest
+from ..json_rows import parsing_cost
 from ..predicting import ThePredicting
 from ..problems import Malformed, documented
 from ..state import Service, TheService
@@ -52,17 +52,13 @@ async def send_feedback(
     predicting: ThePredicting,
 ) -> Receipt:
     """Rows with their true values. The batch is stored whole before the answer, or not at all."""
-    settings = service.settings
-    body, chunks = await peek(request, max(settings.max_body_mb, settings.max_upload_mb))
-    if not JsonRequest.begins(body):
-        async with uploaded_table(request, chunks or replayed(body)) as file:
+    if not isinstance(body := await json_or_file(request, service.settings), bytes):
+        async with uploaded_table(request, body) as file:
             return await feed(service, predicting, name, FileFeedback(options, file))
-    if chunks:
-        body = await read_body(request, settings.max_body_mb, chunks)
     query = {field: getattr(options, field) for field in request.query_params}
     if unused := sorted(query.keys() - {"version", "state"}):
         raise Invalid("invalid_request", f"{unused[0]} is for a file; with JSON, send `ids` and `state`")
-    batch = await predicting.run(lambda: JsonFeedback.parse(body, query), JsonRequest.cost(body))
+    batch = await predicting.run(lambda: JsonFeedback.parse(body, query), parsing_cost(body))
     return await feed(service, predicting, name, batch)
 
 

@@ -1,5 +1,6 @@
 """/predictors/{name}/predict"""
 
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -9,15 +10,14 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict
 
 from service_core.errors import Conflict, NotFound, TooLarge, UpstreamFailed, UpstreamSlow
-from service_core.predictors.answers import Answer, AssuredGuarantee, Guarantee, Question, State
-from service_core.predictors.served import Served
+from service_core.predictors.answers import AssuredGuarantee, Guarantee, Question, State
 from service_core.shapes import Notice, Told
 from service_core.tables.options import FileFormat
 from service_core.tables.schema import Label
 
-from ..bodies import FILE_UPLOADS, DirectRoute, peek, read_body, replayed, uploaded_table
+from ..bodies import FILE_UPLOADS, DirectRoute, json_or_file, uploaded_table
 from ..downloads import FILE_CONTENT, accepted
-from ..json_rows import JsonRequest, encode, results_as_json
+from ..json_rows import JsonRequest, json_answer, parsing_cost
 from ..predicting import predicting_of
 from ..problems import Malformed, documented
 from ..queries import PARAMETERS, BatchQuestion
@@ -108,35 +108,18 @@ _INPUTS: dict[str, Any] = {
 async def predict(request: Request) -> Response:
     """An interval or a set for each row, at any confidence. `Accept` chooses the answer's format."""
     predicting = await predicting_of(request)
-    settings, form = predicting.settings, accepted(request.headers.get("accept", ""))
-    body, chunks = await peek(request, max(settings.max_body_mb, settings.max_upload_mb))
-    if not JsonRequest.begins(body):
+    form = accepted(request.headers.get("accept", ""))
+    if not isinstance(body := await json_or_file(request, predicting.settings), bytes):
         question = BatchQuestion.parse(request.query_params)
-        async with uploaded_table(request, chunks or replayed(body)) as file:
+        async with uploaded_table(request, body) as file:
             return await _answer_batch(request, question, file, form)
-    if chunks:
-        body = await read_body(request, settings.max_body_mb, chunks)
-    asked = await predicting.run(lambda: JsonRequest.parse(body), JsonRequest.cost(body))
+    asked = await predicting.run(partial(JsonRequest.parse, body), parsing_cost(body))
     if form not in (None, "json") or request.scope["query_string"]:
         question = BatchQuestion.parse(request.query_params, asked.question)
         if form not in (None, "json") or question.keep:
             return await _answer_batch(request, question, asked, form)
         asked = JsonRequest(question, asked.rows)
-
-    def write(served: Served, answer: Answer) -> Response:
-        prediction = {
-            "predictor": served.name,
-            "version": served.version,
-            "confidence": asked.question.confidence,
-            "guarantee": answer.guarantee,
-            "results": results_as_json(answer.results),
-            "warnings": answer.warnings,
-        }
-        if answer.state:
-            prediction["state"] = answer.state
-        return Response(encode(prediction), media_type="application/json")
-
-    name = request.path_params["name"]
+    name, write = request.path_params["name"], partial(json_answer, "results", asked.question)
     return await predicting.answer(name, asked.question, len(asked.rows), asked.read, write)
 
 

@@ -16,9 +16,6 @@ from ..tables.schema import Rows
 from .answers import Answer, Guarantee, Question, Summary
 from .served import Served
 
-_PIECE_MICROSECONDS = 100_000
-_FEWEST_ROWS = 1024
-
 
 class Batch:
     def __init__(self, served: Served, question: Question, answer: Callable[[Rows], Answer]) -> None:
@@ -28,8 +25,8 @@ class Batch:
         self._guarantees: set[Guarantee] = set()
 
     def cut(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
-        """The same rows, in pieces that even a slow model is soon done with."""
-        size = max(int(_PIECE_MICROSECONDS / self._served.predictor.row_cost), _FEWEST_ROWS)
+        """The same rows, in pieces of the predictor's size."""
+        size = self._served.predictor.piece_rows
         for piece in pieces:
             yield Piece(piece.rows.take(slice(size)), piece.kept[:size], piece.warnings)
             for start in range(size, len(piece.rows), size):

@@ -30,6 +30,8 @@ from .sets import Sets
 # Rows are answered in blocks of about this many numbers, so that many classes or members need no huge matrix.
 _BLOCK_CELLS = 2**17
 _MICROSECONDS_PER_CELL = 0.02
+_PIECE_MICROSECONDS = 100_000
+_FEWEST_PIECE_ROWS = 1024
 
 
 class Predictor(Part):
@@ -73,6 +75,10 @@ class Predictor(Part):
         return RowReader(self.features)
 
     @cached_property
+    def only_numbers(self) -> bool:
+        return all(feature.type == "number" for feature in self.features)
+
+    @cached_property
     def compiled(self) -> bool:
         return self.committee.why_not_compiled is None
 
@@ -80,6 +86,11 @@ class Predictor(Part):
     def row_cost(self) -> float:
         """About how many microseconds a row takes."""
         return self.committee.row_cost + 0.1 * len(self.features) + _MICROSECONDS_PER_CELL * self._cells + 1
+
+    @property
+    def piece_rows(self) -> int:
+        """How many rows of a long table to take at once, so that even a slow model is soon done."""
+        return max(int(_PIECE_MICROSECONDS / self.row_cost), _FEWEST_PIECE_ROWS)
 
     @cached_property
     def cut(self) -> Callable[[float, Side], Cut]:
