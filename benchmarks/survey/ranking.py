@@ -1,56 +1,66 @@
-"""The survey's rows as a Markdown table."""
+"""The survey's rows as Markdown tables: a line for each case, worst gap first."""
 
-from itertools import groupby
-from operator import itemgetter
+from collections import defaultdict
 
-_KEY = itemgetter("feature", "shape", "interface")
+_OWN_COLUMNS = ("computation", "HTTP")
 _HEAD = (
     "Feature",
     "Largest input",
-    "Interface",
-    "Ours",
     "Peer",
-    "Ratio",
-    "At a tenth",
-    "At 200 rows",
+    "Computation",
+    "HTTP",
+    "Other interfaces",
+    "200 rows",
     "Growth",
-    "MB",
+    "MB: ours, peer",
 )
 
 
+def gap(row):
+    return row["peer_seconds"] / max(row["seconds"], 1e-6)
+
+
 def ratio(row):
-    times = row["peer_seconds"] / max(row["seconds"], 1e-6)
-    return f"{times:.2g}×" if times < 10 else f"{times:.0f}×"
+    return f"{gap(row):.2g}×" if gap(row) < 9.95 else f"{gap(row):.0f}×"
 
 
 def seconds(value):
     return f"{value * 1000:.0f} ms" if value < 1 else f"{value:.1f} s"
 
 
-def cells(sizes):
-    """One case and interface, from its rows by their size."""
-    large = sizes[max(sizes)]
-    tenth, small = sizes.get(large["rows"] // 10), sizes.get(200)
+def largest(rows):
+    """Each interface's row at the case's largest size."""
+    most = max(row["rows"] for row in rows)
+    return {row["interface"]: row for row in rows if row["rows"] == most}
+
+
+def cells(rows):
+    """The last three are those of HTTP or, where a case lacks it, of the client."""
+    large = largest(rows)
+    main = large.get("HTTP") or large["client"]
+    sizes = {row["rows"]: row for row in rows if row["interface"] == main["interface"]}
+    tenth, small = sizes.get(main["rows"] // 10), sizes.get(200)
     return (
-        large["feature"] + " †" * large["mostly_fitting"],
-        f"{large['rows']:,} rows, {large['shape']}",
-        large["interface"],
-        seconds(large["seconds"]),
-        f"{large['peer']}, {seconds(large['peer_seconds'])}",
-        ratio(large),
-        ratio(tenth) if tenth else "",
-        f"{seconds(small['seconds'])}, {ratio(small)}" if small else "",
-        f"{large['seconds'] / max(tenth['seconds'], 1e-6):.0f}×" if tenth else "",
-        f"{large['megabytes']:,.0f}, {large['peer_megabytes']:,.0f}",
+        main["feature"],
+        f"{main['rows']:,} rows, {main['shape']}",
+        f"{main['peer']}, {seconds(main['peer_seconds'])}",
+        *(ratio(large[name]) if name in large else "" for name in _OWN_COLUMNS),
+        ", ".join(f"{name} {ratio(row)}" for name, row in large.items() if name not in _OWN_COLUMNS),
+        seconds(small["seconds"]) if small else "",
+        f"{main['seconds'] / max(tenth['seconds'], 1e-6):.0f}×" if tenth else "",
+        f"{main['megabytes']:,.0f}, {main['peer_megabytes']:,.0f}",
     )
 
 
-def gap(sizes):
-    large = sizes[max(sizes)]
-    return large["mostly_fitting"], large["peer_seconds"] / max(large["seconds"], 1e-6)
+def table(cases):
+    in_order = sorted(cases, key=lambda rows: min(map(gap, largest(rows).values())))
+    lines = [_HEAD, ["---"] * len(_HEAD), *map(cells, in_order)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def ranked(rows):
-    races = [{row["rows"]: row for row in race} for _, race in groupby(sorted(rows, key=_KEY), _KEY)]
-    lines = [_HEAD, ["---"] * len(_HEAD), *map(cells, sorted(races, key=gap))]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    """The cases whose time is ours, and then those that are mostly scikit-learn's fitting."""
+    parts = {False: defaultdict(list), True: defaultdict(list)}
+    for row in rows:
+        parts[row["mostly_fitting"]][row["feature"], row["shape"]].append(row)
+    return "\n\n".join(table(cases.values()) for cases in parts.values() if cases)
