@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..arrays import Booleans, Floats
-from ..stats.selection.leaving_out import without_each_row
+from ..stats.selection.leaving_out import errors_without_each_row
 from ..stats.selection.linear_fit import LEAST_SLACK, LinearFit
 from .leave_one_out import changes_levels, gap_columns, too_wide
-from .path_fits import PenaltyPath
+from .path_fits import PathFit, PenaltyPath
 
 
 def hat_suffices(path: PenaltyPath) -> bool:
@@ -26,18 +26,27 @@ def by_leverages(targets: Floats, outputs: Floats, leverages: Floats) -> Floats:
     return predictions
 
 
-def by_correction(path: PenaltyPath) -> Floats:
-    """[penalties, rows], where each fit has its own scaling or filling. NaN where it takes a refit."""
-    design, predictions = path.encoded_design, np.full((len(path.alphas), len(path.rows)), np.nan)
-    if too_wide(design.values):
-        return predictions
-    gaps = gap_columns(design.steps, path.features, path.rows.values)
-    intercept = path.intercept or not (np.ptp(path.targets) and design.values.any())
-    fits = LinearFit.along(design.values, path.targets, path.alphas, intercept=intercept)
-    for own, fit in zip(predictions, fits, strict=True):
-        for block in without_each_row(fit, design.values, standardized=path.standardized, gaps=gaps):
-            own[block.rows] = block.predictions
-    return predictions
+def by_shortcut(fit: PathFit) -> Floats:
+    """[penalties, rows], from the fit to them all. NaN where it takes a refit."""
+    path, values = fit.path, fit.path.design.values
+    corrected = not hat_suffices(path)
+    if corrected and too_wide(values):
+        return np.full((len(path.alphas), len(values)), np.nan)
+    outputs = fit.predict(values).T
+    if not corrected:
+        for rows in fit.blocks(len(values)):
+            outputs[:, rows] = by_leverages(path.targets[rows], outputs[:, rows], fit.leverages(values[rows]))
+        return outputs
+    errors = errors_without_each_row(
+        (LinearFit.of(fit.root, fit.targets, penalty=each, intercept=False) for each in path.alphas.tolist()),
+        (values - fit.means[:-1]) / fit.scales,
+        path.targets,
+        np.subtract(path.targets, outputs, out=outputs),
+        np.hstack([fit.leverages(values[rows]) for rows in fit.blocks(len(values))]),
+        standardized=path.standardized,
+        gaps=gap_columns(path.design.steps, path.features, path.rows.values) if path.has_gaps.any() else (),
+    )
+    return np.subtract(path.targets, errors, out=errors)
 
 
 def changes_encoding(path: PenaltyPath) -> Booleans:

@@ -88,7 +88,7 @@ class PenaltyPath:
         from .encoding import Design
 
         if self.recipe.steps:
-            return self.encoded_design
+            return design_of(self.recipe, self.features, self.rows, self.targets)
         plain = Design.of(self.features, self.rows)
         numbers = all(feature.type == "number" for feature in self.features)
         if numbers and -_LARGEST_PLAIN < plain.values.min() <= plain.values.max() < _LARGEST_PLAIN:
@@ -101,10 +101,6 @@ class PenaltyPath:
         if not self.design.steps:
             return np.zeros(len(self.features), bool)
         return np.asarray(np.isnan(self.rows.values).any(axis=0))
-
-    @cached_property
-    def encoded_design(self) -> Design:
-        return design_of(self.recipe, self.features, self.rows, self.targets)
 
     def fit_all(self) -> PathFit:
         return PathFit.of(self, Summary.of(self.design.values, self.targets))
@@ -192,6 +188,13 @@ class PathFit:
         leverages += self.intercept / self.count
         return leverages
 
+    @cached_property
+    def squared_errors(self) -> Floats:
+        """[penalties], summed over the rows that were fitted."""
+        errors = self.weights.T @ self.root.T - self.targets
+        return np.asarray(np.vecdot(errors, errors))
+
+    @cached_property
     def freedom(self) -> Floats:
         """With an L1 penalty, the trace on the weights that are not 0 (Zou, Hastie and Tibshirani, 2007)."""
         if not self.path.l1_ratio:

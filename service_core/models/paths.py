@@ -95,14 +95,7 @@ def penalty_path(
 
 
 def _without_each_row(path: PenaltyPath) -> Floats:
-    if left_out.hat_suffices(path):
-        fit, values = path.fit_all(), path.design.values
-        predictions = np.empty((len(path.alphas), len(values)))
-        for rows in fit.blocks(len(values)):
-            outputs, leverages = fit.predict(values[rows]).T, fit.leverages(values[rows])
-            predictions[:, rows] = left_out.by_leverages(path.targets[rows], outputs, leverages)
-    else:
-        predictions = left_out.by_correction(path)
+    predictions = left_out.by_shortcut(path.fit_all())
     refitted = np.flatnonzero(np.isnan(predictions).any(axis=0) | left_out.changes_encoding(path))
     check_refits(len(refitted), 'the scheme "k_fold"')
     for row in refitted.tolist():

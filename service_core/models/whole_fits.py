@@ -60,7 +60,7 @@ def fit_whole(
         return _by_estimator(recipes[0], features, rows, targets, class_count)
     fit = PenaltyPath.of(recipes, features, rows, targets).fit_all()
     nonzero = np.count_nonzero(fit.weights, axis=0).tolist()
-    return WholeFits("normal", fit.freedom().tolist(), nonzero, bool(fit.rank_deficient), _along_path(fit))
+    return WholeFits("normal", fit.freedom.tolist(), nonzero, bool(fit.rank_deficient), _along_path(fit))
 
 
 def _along_path(fit: PathFit) -> Iterator[Fitted]:
@@ -71,7 +71,7 @@ def _along_path(fit: PathFit) -> Iterator[Fitted]:
     changes = left_out.changes_encoding(path)
     affordable = changes.sum() <= refits_left and (by_hat or one_fit * len(path.alphas) <= _CHEAP)
     leaving_out = affordable and leaves_out_at_once(path.recipe, path.rows)
-    corrected = left_out.by_correction(path) if leaving_out and not by_hat else None
+    corrected = left_out.by_shortcut(fit) if leaving_out and not by_hat else None
     for rows in fit.blocks(len(values)):
         outputs, predictions = fit.predict(values[rows]), None
         leverages = None if path.l1_ratio else fit.leverages(values[rows])

@@ -169,7 +169,8 @@ def test_leverages_and_left_out_residuals_match_statsmodels():
     fit = LinearFit.of(values, noisy(values))
     influence = sm.OLS(noisy(values), sm.add_constant(values)).fit().get_influence()
     assert_allclose(fit.leverages, influence.hat_matrix_diag)
-    assert_allclose(fit.left_out_residuals, influence.resid_press)
+    (block,) = leaving_out.without_each_row(fit, values, standardized=False)
+    assert_allclose(fit.targets - block.predictions, influence.resid_press)
 
 
 def test_blocks_predict_the_rows_that_they_left_out():

@@ -1,10 +1,10 @@
 """Sums of terms over the units that each resample drew. A replicate's bits do not depend on its batch."""
 
-import numba
 import numpy as np
 
 from ...arrays import Floats, Integers
 from ...kernels import kernel
+from ..adding import plus
 from .resampling import Tallies
 
 _TILE = 1024
@@ -32,12 +32,6 @@ class Terms:
         return variances
 
 
-# Leave to reorder these additions, and no others, lets a sum vectorise. It is cached with its callers.
-@numba.njit(fastmath={"reassoc"})
-def _plus(total: float, term: float) -> float:
-    return total + term
-
-
 @kernel
 def _sum(tallies: Tallies, terms: Floats, used: Integers, sums: Floats) -> None:
     for start in range(0, terms.shape[1], _TILE):
@@ -46,7 +40,7 @@ def _sum(tallies: Tallies, terms: Floats, used: Integers, sums: Floats) -> None:
             for term in used:
                 own, total = terms[term, start : start + _TILE], 0.0
                 for unit in range(len(own)):
-                    total = _plus(total, drawn[unit] * own[unit])
+                    total = plus(total, drawn[unit] * own[unit])
                 sums[replicate, term] += total
 
 
@@ -76,5 +70,5 @@ def _spread(
                     for unit in range(len(drawn)):
                         pull = pulls[unit] + slope * (own[unit] - origin)
                         weighted = drawn[unit] * pull
-                        total, squares = _plus(total, weighted), _plus(squares, weighted * pull)
+                        total, squares = plus(total, weighted), plus(squares, weighted * pull)
             variances[replicate] += max(size * squares - total * total, 0) / max(size - 1, 1)

@@ -5,14 +5,15 @@ changes only the penalty on each. So each fit starts from the hat matrix's short
 that change until it stands still. A row rarely changes the penalty much, so a few rounds are enough.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ...arrays import Booleans, Floats, Integers
-from .linear_fit import LinearFit
+from ...arrays import Floats, Integers
+from ...kernels import kernel
+from ..adding import plus
+from .linear_fit import LEAST_SLACK, LinearFit
 
 _BLOCK_CELLS = 2**16
 # A row without which a variance falls below this share is refitted. Each round then removes at least this
@@ -40,38 +41,53 @@ def without_each_row(
 
     `gaps` are the columns whose missing values were set to their mean. The column after each marks them.
     """
-    columns, targets = _Columns.of(values, gaps), _Columns.of(fit.targets[:, np.newaxis], ())
-    penalty_matters = (fit.penalty or fit.rank < values.shape[1]) and (standardized or len(gaps))
-    size = _BLOCK_CELLS // max(values.shape[1], 1) + 1
-    for start in range(0, len(values), size):
-        rows = slice(start, start + size)
-        variances = columns.variances_without(values[rows])
-        errors = np.where(
-            _collapses(variances) | _collapses(targets.variances_without(fit.targets[rows, np.newaxis])),
-            np.nan,
-            fit.left_out_residuals[rows],
-        )
+    others = _Others.of(values, fit.targets, standardized, gaps)
+    for rows in _blocks(values):
         influences = fit.basis[rows] @ fit.to_weights.T
-        weights = fit.weights - errors[:, np.newaxis] * influences
-        if penalty_matters:
-            scales = variances if standardized else np.ones_like(variances)
-            penalties = _Penalties(scales, columns.gaps, columns.fill_shifts(values[rows]))
-            _settle(weights, errors, fit, rows, influences, penalties, columns.squares)
+        errors, weights = others.settled(fit, rows, influences, fit.residuals[rows], fit.leverages[rows], 1)
         intercepts = fit.level - fit.intercept * errors / len(values) - weights @ fit.means
         yield Block(rows, fit.targets[rows] - errors, intercepts, weights)
 
 
-@dataclass(frozen=True)
-class _Columns:
-    count: int
+def errors_without_each_row(
+    fits: Iterable[LinearFit],
+    values: Floats,
+    targets: Floats,
+    residuals: Floats,
+    leverages: Floats,
+    *,
+    standardized: bool,
+    gaps: Sequence[int],
+) -> Floats:
+    """The same fits' errors alone, [fits, rows] as `residuals` and `leverages` are. They settle sooner.
+
+    `fits` may be to a summary of the rows. `values` are centred if there is an intercept.
+    """
+    others, errors = _Others.of(values, targets, standardized, gaps), np.empty_like(residuals)
+    for at, fit in enumerate(fits):
+        inverse = fit.to_weights @ fit.to_weights.T
+        for rows in _blocks(values):
+            start = values[rows] @ inverse, residuals[at, rows], leverages[at, rows]
+            errors[at, rows], _ = others.settled(fit, rows, *start, 2)
+    return errors
+
+
+def _blocks(values: Floats) -> Iterator[slice]:
+    size = _BLOCK_CELLS // max(values.shape[1], 1) + 1
+    return (slice(start, start + size) for start in range(0, len(values), size))
+
+
+class _Columns(NamedTuple):
+    """Without a row, a column's variance is multiplied by `growths` - `losses` × (its value - `means`)²."""
+
     means: Floats
-    squares: Floats
-    """Summed about the means; exactly 0 for a constant column."""
-    present: Integers
-    """How many rows have a value of their own."""
+    growths: Floats
+    losses: Floats
+    sizes: Floats
+    """How much each one's weight matters."""
     gaps: Integers
-    marks: Floats
-    """For each of `gaps`, how much higher the next column is where a value is missing."""
+    fills: Floats
+    """Without a row, one of `gaps` gains the next column, times this and the mean less the row's value."""
 
     @classmethod
     def of(cls, values: Floats, gaps: Sequence[int]) -> Self:
@@ -79,61 +95,119 @@ class _Columns:
         centred -= means - values[0]
         filled, present = np.array(gaps, np.int64), np.full(len(means), len(values))
         present[filled] = np.count_nonzero(centred[:, filled + 1] < 0, axis=0)
-        squares = np.einsum("rc,rc->c", centred, centred)
-        return cls(len(values), means, squares, present, filled, np.ptp(values[:, filled + 1], axis=0))
+        squares, others = np.einsum("rc,rc->c", centred, centred), np.maximum(present - 1, 1)
+        sizes, growth = np.where(squares > 0, squares, 1), len(values) / (len(values) - 1)
+        growths, losses = np.where(squares > 0, growth, 1), growth * present / others / sizes
+        fills = 1 / (others[filled] * np.ptp(values[:, filled + 1], axis=0))
+        return cls(means, growths, losses, sizes, filled, fills)
 
-    def variances_without(self, values: Floats) -> Floats:
-        """[rows, columns], as shares of the variances with every row; 1 for a constant column."""
-        varies, growth = self.squares > 0, self.count / (self.count - 1)
-        loss = growth * self.present / np.maximum(self.present - 1, 1) / np.where(varies, self.squares, 1)
-        variances: Floats = np.where(varies, growth, 1) - loss * (values - self.means) ** 2
-        return variances
-
-    def fill_shifts(self, values: Floats) -> Floats:
-        """[rows, gaps]: without a row, a filled column gains this multiple of the column after it."""
-        others = np.maximum(self.present[self.gaps] - 1, 1)
-        return (self.means[self.gaps] - values[:, self.gaps]) / (others * self.marks)
+    def least_variances(self, values: Floats) -> Floats:
+        """Without each row, the least share of its variance that any column keeps."""
+        shares = (self.growths - self.losses * (values[rows] - self.means) ** 2 for rows in _blocks(values))
+        return np.concatenate([each.min(axis=1, initial=1) for each in shares])
 
 
-class _Penalties(NamedTuple):
-    """Each fit's own penalty, in terms of the shared columns."""
+class _Others(NamedTuple):
+    """How the other rows would scale and fill the columns, without each one."""
 
-    scales: Floats
-    gaps: Integers
-    shifts: Floats
+    values: Floats
+    columns: _Columns
+    rates: Floats
+    """The most that a round can leave of what there is to correct. NaN for a row that needs a real refit."""
 
-    def pulls(self, fits: Integers, weights: Floats) -> Floats:
-        """The point that the shared penalty would have to pull to, to act on `weights` as the own does."""
-        own = weights.copy()
-        own[:, self.gaps + 1] -= self.shifts[fits] * weights[:, self.gaps]
-        own *= self.scales[fits]
-        own[:, self.gaps] -= self.shifts[fits] * own[:, self.gaps + 1]
-        return weights - own
+    @classmethod
+    def of(cls, values: Floats, targets: Floats, standardized: bool, gaps: Sequence[int]) -> Self:
+        values, column = np.require(values, np.float64, ["C", "W"]), targets[:, np.newaxis]
+        columns = _Columns.of(values, gaps)
+        least = columns.least_variances(values)
+        collapses = np.minimum(least, _Columns.of(column, ()).least_variances(column)) < _LEAST_VARIANCE
+        rates = 1 if len(gaps) else standardized * np.maximum(1 - least, 1 / (len(values) - 1))
+        if not standardized:
+            columns = columns._replace(
+                growths=np.ones_like(columns.means), losses=np.zeros_like(columns.means)
+            )
+        return cls(values, columns, np.where(collapses, np.nan, rates))
+
+    def settled(
+        self,
+        fit: LinearFit,
+        rows: slice,
+        influences: Floats,
+        residuals: Floats,
+        leverages: Floats,
+        ahead: int,
+    ) -> tuple[Floats, Floats]:
+        """Errors and weights. `ahead` is 1 to settle both, or 2 for the errors, which are a round ahead."""
+        rates = self.rates[rows]
+        slacks = np.where(np.isnan(rates) | (leverages > 1 - LEAST_SLACK), np.nan, 1 - leverages)
+        errors, moving = residuals / slacks, np.arange(len(slacks))
+        if not ((fit.penalty or fit.rank < len(fit.weights)) and rates.any()):
+            return errors, fit.weights - errors[:, np.newaxis] * influences
+        start = _Start(
+            fit.weights, float(fit.penalty), influences, residuals, slacks, (rates**ahead / _STILL) ** 2
+        )
+        weights, pulls, moves = np.zeros((3, *influences.shape))
+        for _ in range(_MOST_ROUNDS):
+            moving = moving[
+                : _round(self.values[rows], self.columns, start, moves, moving, errors, weights, pulls)
+            ]
+            if not len(moving):
+                break
+            np.matmul(pulls[: len(moving)], fit.give, out=moves[: len(moving)])
+        weights[moving] = errors[moving] = np.nan
+        return errors, weights
 
 
-def _collapses(variances: Floats) -> Booleans:
-    return np.asarray((variances < _LEAST_VARIANCE).any(axis=1))
+class _Start(NamedTuple):
+    """The fit to all the rows, and what it says of some."""
+
+    weights: Floats
+    penalty: float
+    influences: Floats
+    residuals: Floats
+    slacks: Floats
+    strictness: Floats
+    """A row is settled once its weights' squared change, times this, is within their squared size."""
 
 
-def _settle(
-    weights: Floats,
+@kernel
+def _round(
+    values: Floats,
+    columns: _Columns,
+    start: _Start,
+    moves: Floats,
+    moving: Integers,
     errors: Floats,
-    fit: LinearFit,
-    rows: slice,
-    influences: Floats,
-    penalties: _Penalties,
-    squares: Floats,
-) -> None:
-    """Correct `weights` and `errors` in place. `squares` say how much each column's weight matters."""
-    residuals, slack = fit.residuals[rows], 1 - fit.leverages[rows]
-    moving = np.flatnonzero(~np.isnan(errors))
-    sizes = np.where(squares > 0, squares, 1)
-    for _ in range(_MOST_ROUNDS):
-        old, own = weights[moving], influences[moving]
-        pulls = penalties.pulls(moving, old)
-        errors[moving] = (residuals[moving] - fit.penalty * np.einsum("rc,rc->r", own, pulls)) / slack[moving]
-        weights[moving] = new = fit.weights + pulls @ fit.give - errors[moving, np.newaxis] * own
-        moving = moving[(new - old) ** 2 @ sizes > _STILL**2 * (new**2 @ sizes)]
-        if not len(moving):
-            return
-    weights[moving] = errors[moving] = np.nan
+    weights: Floats,
+    pulls: Floats,
+) -> int:
+    """Correct the `moving` rows by their `moves`. Those that go on come first in `moving` and `pulls`.
+
+    A pull is the point that the shared penalty would have to pull to, to act as the row's own does.
+    """
+    means, growths, losses, sizes, gaps, fills = columns
+    shared, penalty, influences, residuals, slacks, strictness = start
+    count = 0
+    for at in range(len(moving)):
+        row, change, size, along = np.uint64(moving[at]), 0.0, 0.0, 0.0
+        error = errors[row]
+        for column in range(len(means)):
+            new = shared[column] + moves[at, column] - error * influences[row, column]
+            change = plus(change, sizes[column] * (new - weights[row, column]) ** 2)
+            size = plus(size, sizes[column] * new * new)
+            weights[row, column] = new
+        for column in range(len(means)):
+            variance = growths[column] - losses[column] * (values[row, column] - means[column]) ** 2
+            pulls[count, column] = (1 - variance) * weights[row, column]
+        for place, gap in enumerate(gaps):
+            shift, mark = fills[place] * (means[gap] - values[row, gap]), gap + 1
+            variance = growths[mark] - losses[mark] * (values[row, mark] - means[mark]) ** 2
+            marked = variance * (weights[row, mark] - shift * weights[row, gap])
+            pulls[count, mark] = weights[row, mark] - marked
+            pulls[count, gap] += shift * marked
+        for column in range(len(means)):
+            along = plus(along, influences[row, column] * pulls[count, column])
+        errors[row] = (residuals[row] - penalty * along) / slacks[row]
+        moving[count] = row
+        count += change * strictness[row] > size
+    return count

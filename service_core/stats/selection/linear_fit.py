@@ -1,13 +1,12 @@
 """Least squares and ridge from one orthogonal factorisation, which also gives each row's leverage."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from ...arrays import Booleans, Floats
+from ...arrays import Floats
 from ..singular import thin_svd
 
 # Of the largest singular value. Below it a direction is rounding.
@@ -37,15 +36,6 @@ class LinearFit:
         basis, to_weights = _with_penalty(values - means, penalty) if penalty else _of_rank(values - means)
         return cls(basis, to_weights, means, targets, penalty, intercept)
 
-    @classmethod
-    def along(cls, values: Floats, targets: Floats, penalties: Floats, *, intercept: bool) -> Iterator[Self]:
-        """`of` at each penalty, with the rows factorised once."""
-        means = values.mean(axis=0) * intercept
-        basis, triangle = np.linalg.qr(values - means)
-        for penalty in penalties.tolist():
-            turn, to_weights = _with_penalty(triangle, penalty) if penalty else _of_rank(triangle)
-            yield cls(basis @ turn, to_weights, means, targets, penalty, intercept)
-
     @property
     def rank(self) -> int:
         return int(self.basis.shape[1])
@@ -68,16 +58,6 @@ class LinearFit:
         """They add up to the degrees of freedom."""
         squares: Floats = np.einsum("rk,rk->r", self.basis, self.basis)
         return squares + self.intercept / len(squares)
-
-    @cached_property
-    def indispensable(self) -> Booleans:
-        """The rows that all but fit themselves. Only a refit can tell what happens without one."""
-        return self.leverages > 1 - LEAST_SLACK
-
-    @cached_property
-    def left_out_residuals(self) -> Floats:
-        """Each row's error in a fit to the others, with the columns as they are; NaN if indispensable."""
-        return self.residuals / np.where(self.indispensable, np.nan, 1 - self.leverages)
 
     @cached_property
     def give(self) -> Floats:
