@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..arrays import Integers
 from ..errors import Invalid, listed, quoted
 from ..shapes import Notice
+from ..stats.conformal.set_scores import uniform_draws
 from ..tables.identifiers import is_identifier
 from ..tables.schema import Rows, find_column, matching_name
 
@@ -37,7 +38,15 @@ class Sample:
 
     def fingerprints(self) -> pl.Series:
         """A number for each row, the same for rows with the same features and target."""
-        return pl.DataFrame(self.rows.values, orient="row").with_columns(target=self.targets).hash_rows()
+        return pl.Series(
+            uniform_draws(np.column_stack([uniform_draws(self.rows.values, 0), self.targets]), 0)
+        )
+
+
+def any_repeat(values: NDArray[Any]) -> bool:
+    """Asked of targets, it is the quick way to rule out twin rows."""
+    ordered = np.sort(values)
+    return bool((ordered[1:] == ordered[:-1]).any())
 
 
 def choose_features(asked: Sequence[str] | None, columns: Sequence[str], roles: Sequence[str]) -> list[str]:

@@ -11,6 +11,7 @@ from ..tables.schema import Label
 
 MAX_CLASSES = 2_000
 _MOST_AMBIGUOUS_VALUES = 20
+_FIRST_ROWS = 1_000
 
 
 def rows_with_target(column: pl.Series, source: str) -> tuple[Integers, list[Notice]]:
@@ -42,6 +43,9 @@ def settle_task(target: pl.Series, asked: Task | None) -> Task:
         return asked
     if not target.dtype.is_numeric():
         return "classification"
+    # The first rows nearly always settle it, and counting the values of them all is slow.
+    if target.head(_FIRST_ROWS).n_unique() > _MOST_AMBIGUOUS_VALUES:
+        return "regression"
     if (count := target.n_unique()) <= _MOST_AMBIGUOUS_VALUES and (target == target.round()).all():
         raise Invalid(
             "ambiguous_task",

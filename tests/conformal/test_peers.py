@@ -16,8 +16,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression, LogisticRegression, QuantileRegressor
 from sklearn.model_selection import LeaveOneOut, PredefinedSplit
 
+from service_core.analyses.calibration.textbook import prediction_intervals
+from service_core.models.path_fits import PenaltyPath
+from service_core.models.recipes import Recipe
 from service_core.stats.conformal.set_scores import uniform_draws
-from service_core.stats.normal_theory import prediction_intervals, triangle_of
+from service_core.tables.frames import describe_features, frame_rows
 from tests.conformal.calibrating import (
     LABELS,
     LINEAR,
@@ -223,10 +226,10 @@ def test_jackknife_plus_and_cv_plus_match_r_on_auto(auto, request_, lower, upper
 
 
 def test_the_normal_theory_interval_matches_r_on_auto(auto):
-    known, new = (np.vander(table["horsepower"].to_numpy(), 2) for table in (auto, POWERS))
-    ((lower, upper),) = prediction_intervals(
-        triangle_of(known, auto["mpg"].to_numpy()), len(auto), new, [0.95]
-    )
+    features = describe_features(auto, ["horsepower"])
+    known, new = (frame_rows(table, features) for table in (auto, POWERS))
+    fit = PenaltyPath.of([Recipe(**LINEAR)], features, known, auto["mpg"].to_numpy()).fit_all()
+    ((lower, upper),) = prediction_intervals(fit, new.values, [0.95])
     assert_allclose(lower, [22.3616550609118, 14.8093960709667, -1.36599947221594], 1e-8)
     assert_allclose(upper, [41.7255936460637, 34.1247582340581, 18.0998281730955], 1e-8)
 

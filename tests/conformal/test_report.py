@@ -182,3 +182,16 @@ def test_the_normal_theory_of_a_long_table_is_that_of_each_tenth_left_out():
         fit = OLS(np.delete(targets, part), np.delete(design, part, axis=0)).fit()
         widths.append(np.diff(fit.get_prediction(design[part]).conf_int(True, 0.1)))
     assert report.overall[1].normal_theory.mean_width == pytest.approx(np.mean(widths), rel=1e-10)
+
+
+@pytest.mark.parametrize("unit", [1e-170, 1e200])
+def test_the_normal_theory_follows_the_targets_unit(unit):
+    plain, scaled = (
+        calibrate(
+            TEST.with_columns(pl.col("y") * each), features=["x"], model=LINEAR, task="regression"
+        ).report
+        for each in (1, unit)
+    )
+    assert scaled.overall[1].normal_theory.mean_width / unit == pytest.approx(
+        plain.overall[1].normal_theory.mean_width
+    )

@@ -13,11 +13,10 @@ from ...parts import Matrix, Part, pack, unpack
 from ...stats.bootstrap.estimands import Estimand, Replicates, stacked
 from ...stats.bootstrap.resampling import Resampler
 from ...storage import datasets
-from ...storage.blobs import Blobs
 from ...storage.datasets import NewDataset
 from ...storage.jobs import Outcome
 from ...storage.store import Store
-from ..plan import Plan, Workspace
+from ..plan import Plan, Workspace, stored_table
 from .coefficients import Coefficients
 from .request import BootstrapRequest
 from .result import Bootstrap
@@ -97,10 +96,10 @@ class BootstrapPlan(Plan):
     table: str
 
     def run_shard(self, index: int, workspace: Workspace) -> bytes:
-        return pack(_work(self.request, workspace.blobs, self.table).draw(index, self.shards))
+        return pack(Work(self.request, stored_table(workspace.blobs, self.table)).draw(index, self.shards))
 
     def conclude(self, shards: Sequence[bytes], workspace: Workspace) -> Outcome:
-        work = _work(self.request, workspace.blobs, self.table)
+        work = Work(self.request, stored_table(workspace.blobs, self.table))
         replicates = joined([unpack(Drawn, shard) for shard in shards] or [work.draw()])
         product = None
         if self.request.keep_replicates:
@@ -111,7 +110,7 @@ class BootstrapPlan(Plan):
 
 def plan_bootstrap(request: BootstrapRequest, store: Store) -> BootstrapPlan:
     dataset = datasets.get(store, request.dataset)
-    work = _work(request, store.blobs, dataset.blob)
+    work = Work(request, stored_table(store.blobs, dataset.blob))
     check_resampling(request.resampling, work.table, work.subject)
     nanoseconds, values = work.subject.cost
     if request.replicates > (most := min(MAX_VALUES // values, MAX_SECONDS * 10**9 // nanoseconds)):
@@ -129,7 +128,3 @@ def plan_bootstrap(request: BootstrapRequest, store: Store) -> BootstrapPlan:
         size=int(seconds * 2e7),
         shards=shards if shards > 1 else 0,
     )
-
-
-def _work(request: BootstrapRequest, blobs: Blobs, key: str) -> Work:
-    return Work(request, pl.read_parquet(blobs.path(key), glob=False))

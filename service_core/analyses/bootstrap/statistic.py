@@ -111,8 +111,4 @@ def _formula(node: Node, aggregate: Callable[[Node], Hashable]) -> Formula:
 @np.errstate(all="ignore")
 def _constant(node: Node) -> float:
     """NaN if it depends on the rows."""
-    return (
-        np.nan
-        if any(True for _ in node.columns())
-        else float(evaluate(_formula(node, lambda _: np.nan), {})[0])
-    )
+    return np.nan if list(node.columns()) else float(evaluate(_formula(node, lambda _: np.nan), {})[0])

@@ -59,8 +59,7 @@ def about_new_classes(split: Split) -> list[Notice]:
     """No set holds a label that no row had. Those that one row had tell how often one comes (Good, 1953)."""
     if not split.labels:
         return []
-    samples = [split.training] if split.request.uses_every_row else [split.training, split.calibration]
-    counts = np.bincount(np.concatenate([sample.targets for sample in samples]))
+    counts = np.bincount(np.concatenate([sample.targets for sample in split.used]))
     lone = int((counts == 1).sum())
     if lone < _FEWEST_LONE_CLASSES or lone / counts.sum() < (1 - split.request.confidence) / 2:
         return []
@@ -81,9 +80,8 @@ def about_order(split: Split) -> list[Notice]:
         if column_type(column) == "datetime" and column.n_unique() > _MANY_VALUES and column.is_sorted():
             message = (
                 f"the rows are in the order of {quoted(column.name)}. The guarantee is for rows like a "
-                "random one "
-                'of these, and not for later ones; to predict the future, set "time_column": '
-                f"{quoted(column.name)}"
+                "random one of these, and not for later ones; to predict the future, set "
+                f'"time_column": {quoted(column.name)}'
             )
             return [Notice(code="ordered_in_time", message=message)]
     return []

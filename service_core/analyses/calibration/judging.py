@@ -35,12 +35,10 @@ def judge(predictor: Predictor, split: Split, scored: Scored) -> tuple[Report, l
     parts = random_parts(len(sample), request.seed)
     with concerning(field):
         trials = on_test(predictor, sample) if split.test else in_turn(calibration, scored, parts)
-        summary, verdicts, examples = _verdicts(trials, sample, confidences, request)
+        summary, verdicts, examples = _verdicts(calibration, trials, sample, confidences, request)
     rule = calibration.rule
     textbook = (
-        textbook_verdicts(split, predictor.committee.lone, rule, sample, parts, confidences)
-        if isinstance(rule, Intervals)
-        else None
+        textbook_verdicts(split, rule, sample, parts, confidences) if isinstance(rule, Intervals) else None
     )
     overall = [
         Level(
@@ -71,13 +69,18 @@ def judge(predictor: Predictor, split: Split, scored: Scored) -> tuple[Report, l
 
 
 def _verdicts(
-    trials: Iterator[Trial], sample: Sample, confidences: Sequence[float], request: CalibrationRequest
+    calibration: Calibration,
+    trials: Iterator[Trial],
+    sample: Sample,
+    confidences: Sequence[float],
+    request: CalibrationRequest,
 ) -> tuple[Floats, dict[float, Verdicts], list[JudgedInterval | JudgedSet]]:
     summary, examples, drawn = np.empty(len(sample)), [], drawn_for_examples(len(sample), request.seed)
     verdicts = {each: Verdicts.empty(len(sample)) for each in confidences}
-    is_drawn = np.isin(np.arange(len(sample)), drawn)
-    for calibration, blocks in trials:
-        rule, limits = calibration.rule, {each: calibration.cut(each).limits for each in confidences}
+    is_drawn = np.bincount(drawn, minlength=len(sample)) > 0
+    rule, demands = calibration.rule, {each: calibration.cut(each).demand for each in confidences}
+    for runs, scores, blocks in trials:
+        limits = {each: rule.limits(runs, scores, demand, "both") for each, demand in demands.items()}
         for observed, places in blocks:
             summary[places], targets = rule.summary(observed.outputs), sample.targets[places]
             for confidence, whole in verdicts.items():

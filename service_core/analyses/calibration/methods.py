@@ -10,11 +10,11 @@ from ...errors import Invalid, quoted
 from ...models.committees import Bagged, Committee, Member, Models
 from ...predictors.answers import Method
 from ...predictors.calibration import Scheme
+from ...stats.conformal.runs import in_strata
 from ..holding_out import ranks_of
 from ..samples import Sample
 from .request import Folds
 from .split import Split
-from .trials import in_strata
 
 _USUAL_REPLICATES = 50
 _MOST_SHARES = 50_000_000
@@ -66,8 +66,7 @@ def _resampled(split: Split, scheme: Scheme) -> Rotation:
         raise Invalid(
             "too_many_fits",
             f"{fits:,} resamples of {len(own):,} rows are past the limit of {_MOST_SHARES:,} for their "
-            "product; "
-            'with this many rows, use "cv_plus" or "split"',
+            'product; with this many rows, use "cv_plus" or "split"',
         )
 
     def times_drawn(fit: int) -> Integers:

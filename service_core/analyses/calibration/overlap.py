@@ -14,7 +14,7 @@ import polars as pl
 
 from ...errors import Invalid
 from ...shapes import Notice
-from ..samples import Sample
+from ..samples import Sample, any_repeat
 
 if TYPE_CHECKING:
     from .split import Split
@@ -35,6 +35,8 @@ def kept_apart(split: Split) -> Split:
 
 def about_twins(split: Split) -> list[Notice]:
     if not split.fitted_here or split.roles.split_by:
+        return []
+    if not any_repeat(np.concatenate([sample.targets for sample in split.used])):
         return []
     training = split.training.fingerprints()
     shared = _share(
@@ -74,8 +76,10 @@ def _calibration_apart(split: Split) -> Split:
 
 
 def _test_apart(split: Split, test: Sample) -> Split:
-    used = [split.training] if split.request.uses_every_row else [split.training, split.calibration]
-    seen, unseen = pl.concat([sample.fingerprints() for sample in used if len(sample)]), test.fingerprints()
+    seen, unseen = (
+        pl.concat([sample.fingerprints() for sample in split.used if len(sample)]),
+        test.fingerprints(),
+    )
     leaked = _has_leaked(seen, unseen, "test_dataset", "training or calibration", "test_is_training")
     doomed = _among(unseen, seen) & leaked
     if split.roles.split_by:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
-import polars as pl
 
 from ...errors import Invalid
 from ...models.catalog import CATALOG, check_recipe
@@ -28,7 +27,7 @@ from ...storage.versions import NewVersion
 from ..cross_validation.foreseeing import check_sizes
 from ..cross_validation.plan import work_of
 from ..cross_validation.trials import Course
-from ..plan import Plan, Workspace
+from ..plan import Plan, Workspace, stored_table
 from ..sources.upstream import named_upstream
 from .request import CalibrationRequest
 from .searching import FromSearch
@@ -151,4 +150,4 @@ def _check_recipes(split: Split) -> None:
 
 
 def _frames(tables: dict[str, str], blobs: Blobs) -> Frames:
-    return {field: pl.read_parquet(blobs.path(blob), glob=False) for field, blob in tables.items()}
+    return {field: stored_table(blobs, blob) for field, blob in tables.items()}

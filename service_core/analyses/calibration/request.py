@@ -13,7 +13,7 @@ from ...shapes import Asked
 from ...stats.conformal.score_names import IntervalScoreName, SetScoreName
 from ...stats.selection.losses import LossName
 from ...stats.transforms import TransformName
-from ..cross_validation.request import MAX_CANDIDATES, RecipeCandidate
+from ..cross_validation.request import MAX_CANDIDATES, Names, RecipeCandidate, Seed
 
 _NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,99}"
 
@@ -126,7 +126,7 @@ class CalibrationRequest(Asked):
     """The predictor's name. Under a name that exists, this adds a version and makes it current."""
     dataset: str
     target: str
-    features: Annotated[list[str], Field(min_length=1)] | None = None
+    features: Names | None = None
     """By default, every column that has no other role."""
     task: Task | None = None
     """Inferred, unless the target is whole numbers with at most 20 values."""
@@ -169,7 +169,7 @@ class CalibrationRequest(Asked):
     """Train on the earlier rows, and calibrate on the latest."""
     adaptive: LooseAdaptive | None = None
     """Let feedback move the thresholds, for coverage in the long run. By default, if `time_column` is set."""
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    seed: Seed = 0
 
     @model_validator(mode="before")
     @classmethod

@@ -28,8 +28,7 @@ def scheme_of(split: Split, committee: Committee | None) -> Scheme:
         raise Invalid(
             "too_many_groups",
             f"group_by: an adaptive predictor tracks {_MOST_ADAPTIVE_GROUPS:,} groups at most, and this "
-            "makes "
-            f'{len(groups.keys):,}; merge some, or set "adaptive": false',
+            f'makes {len(groups.keys):,}; merge some, or set "adaptive": false',
         )
     return Scheme(
         rule=rule,
@@ -102,8 +101,7 @@ def _by_value(split: Split, column: int) -> Groups:
         raise Invalid(
             "too_many_groups",
             f"group_by: {quoted(feature.name)} has {count:,} values in {len(values):,} calibration rows. "
-            "Groups "
-            f'need rows to share, and may be {MAX_GROUPS:,} at most; for ranges, send {{"column": '
-            f'{quoted(feature.name)}, "bins": 5}}',
+            f"Groups need rows to share, and may be {MAX_GROUPS:,} at most; for ranges, send "
+            f'{{"column": {quoted(feature.name)}, "bins": 5}}',
         )
     return groups

@@ -41,7 +41,7 @@ class FromSearch(Source):
     def settled(self, order: Order, sample: Sample) -> Searched:
         from ...models.auto.search import search
 
-        request, count = self.request, len(order.labels) if order.labels else None
+        request, count = self.request, order.class_count
         places = np.random.default_rng([request.seed, 5]).permutation(len(sample))
         lesson = lesson_of(request, self.table, order.features, sample.take(places), count)
         may_warp = not (count or request.transform) and request.score in (None, "auto")

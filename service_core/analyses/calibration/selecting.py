@@ -40,7 +40,7 @@ class Chosen(Source):
             [order.features[position] for position in own],
             sample.rows.select(own),
             sample.targets,
-            class_count=len(order.labels) if order.labels else None,
+            class_count=order.class_count,
             seed=order.seed,
         )
         # Members that chose other features must still read the same rows.

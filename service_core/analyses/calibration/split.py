@@ -46,6 +46,11 @@ class Split:
     """Beside a user's model, every row of `dataset` that has a target."""
 
     @property
+    def used(self) -> list[Sample]:
+        """The rows that train or calibrate, each once."""
+        return [self.training] if self.request.uses_every_row else [self.training, self.calibration]
+
+    @property
     def new_to_model(self) -> Sample:
         """The rows that a user's model is checked on. Half of its training rows would leave no footprint."""
         chosen = self.request.calibration_dataset or self.request.calibration_fraction
@@ -85,16 +90,13 @@ def split_rows(request: CalibrationRequest, source: Source, frames: Frames) -> S
     features = _features(
         source, roles, table[trains] if source.learns and len(trains) < table.height else table, frames
     )
-    samples = {}
+    wholes, samples = {}, {}
     for field, frame in frames.items():
         with concerning(field):
-            whole = Sample(
-                frame_rows(frame, features), target_values(targets[field], labels), np.arange(frame.height)
-            )
-            samples[field] = whole.take(usable[field])
+            rows, values = frame_rows(frame, features), target_values(targets[field], labels)
+            wholes[field] = Sample(rows, values, np.arange(frame.height))
+            samples[field] = wholes[field].take(usable[field])
             _check_range(request, samples[field])
-        if field == "dataset":
-            training, calibration = whole.take(trains), whole.take(held_out)
     split = Split(
         request=request.model_copy(update={"features": roles.spread or roles.model}),
         fitted_here=source.learns,
@@ -102,8 +104,8 @@ def split_rows(request: CalibrationRequest, source: Source, frames: Frames) -> S
         roles=roles,
         labels=labels,
         features=features,
-        training=training,
-        calibration=samples.get("calibration_dataset", calibration),
+        training=wholes["dataset"].take(trains),
+        calibration=samples.get("calibration_dataset") or wholes["dataset"].take(held_out),
         test=samples.get("test_dataset"),
         warnings=[*warnings, *roles.warnings],
         whole=None if source.learns else samples["dataset"],

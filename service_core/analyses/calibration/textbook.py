@@ -1,65 +1,65 @@
 """The classical prediction interval of least squares, for the report to set beside the conformal one."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...arrays import Integers
-from ...models.committees import design_matrix
-from ...models.kinds import Model
-from ...models.model import EncodedModel
-from ...models.path_fits import design_of
+from ...arrays import Booleans, Floats, Integers
+from ...models.path_fits import PathFit, PenaltyPath
 from ...models.recipes import Recipe
+from ...models.steps import encoded
 from ...predictors.intervals import Intervals, interval_verdicts
 from ...predictors.observed import Verdicts
-from ...stats.normal_theory import prediction_intervals, triangle_of
+from ...stats.selection.summaries import of_training_rows
 from ..samples import Sample
 from .split import Split
 
-# Rows are reduced in blocks that stay in the processor's cache.
-_BLOCK_ROWS = 4_096
-
 
 def textbook_verdicts(
-    split: Split,
-    model: Model | None,
-    rule: Intervals,
-    judged: Sample,
-    parts: list[Integers],
-    confidences: Sequence[float],
+    split: Split, rule: Intervals, judged: Sample, parts: list[Integers], confidences: Sequence[float]
 ) -> dict[float, Verdicts] | None:
     """None for any model but plain least squares. If the `judged` rows trained too, each part is left out."""
     recipe, width = split.request.model, len(split.roles.model)
     if not isinstance(recipe, Recipe) or (recipe.estimator, recipe.params) != ("linear", {}):
         return None
-    training, targets = split.training.first(width), rule.transformed(split.training.targets)
-    # A model for each fold has an encoding for each.
-    steps = (
-        model
-        if isinstance(model, EncodedModel)
-        else design_of(recipe, split.features[:width], training.rows, targets)
-    ).steps
-    units = split.units(training)
-    part_of = np.full(len(training), -1)
+    training = split.training.first(width)
+    targets = rule.transformed(training.targets)
+    # Squares of the targets themselves might overflow. A power of two costs them no digits.
+    unit = math.ldexp(0.5, math.frexp(np.abs(targets).max())[1])
+    path = PenaltyPath.of([recipe], split.features[:width], training.rows, targets / unit)
     if split.request.uses_every_row and not split.test:
-        for number, part in enumerate(parts):
-            part_of[units[training.positions.searchsorted(judged.positions[part])]] = number
+        units = split.units(training)
+        own = [units[training.positions.searchsorted(judged.positions[part])] for part in parts]
+        fits = _without_each(path, [np.isin(units, each) for each in own])
     else:
-        parts = [np.arange(len(judged))]
-    owners, triangles = part_of[units], {}
-    for number in np.unique(owners).tolist():
-        own = np.flatnonzero(owners == number)
-        blocks = np.array_split(own, 1 + len(own) // max(_BLOCK_ROWS, 16 * steps[-1].outputs))
-        triangles[number] = np.vstack(
-            [triangle_of(design_matrix(steps, training.rows.take(block)), targets[block]) for block in blocks]
-        )
+        parts, fits = [np.arange(len(judged))], iter([path.fit_all()])
     verdicts = {each: Verdicts.empty(len(judged)) for each in confidences}
-    for number, part in enumerate(parts):
-        others = np.vstack([triangle for owner, triangle in triangles.items() if owner != number])
-        new = judged.take(part).first(width)
-        ends = prediction_intervals(
-            others, int((owners != number).sum()), design_matrix(steps, new.rows), confidences
-        )
-        for whole, (lower, upper) in zip(verdicts.values(), ends, strict=True):
-            whole.fill(part, interval_verdicts(rule.restored(lower), rule.restored(upper), new.targets))
+    for part, fit in zip(parts, fits, strict=True):
+        for places in map(part.__getitem__, fit.blocks(len(part))):
+            new = judged.take(places).first(width)
+            ends = prediction_intervals(fit, encoded(path.design.steps, new.rows.values), confidences)
+            for whole, (lower, upper) in zip(verdicts.values(), ends, strict=True):
+                lower, upper = rule.restored(unit * lower), rule.restored(unit * upper)
+                whole.fill(places, interval_verdicts(lower, upper, new.targets))
     return verdicts
+
+
+def prediction_intervals(
+    fit: PathFit, new: Floats, confidences: Sequence[float]
+) -> list[tuple[Floats, Floats]]:
+    """Exact for normal errors of one variance. Unbounded when no degree of freedom is left."""
+    from scipy.special import stdtrit
+
+    centres = fit.predict(new)[:, 0]
+    if (freedom := fit.count - round(fit.freedom[0])) == 0:
+        return [(centres - np.inf, centres + np.inf)] * len(confidences)
+    errors = np.sqrt(fit.squared_errors[0] / freedom * (1 + fit.leverages(new)[0]))
+    radii = (stdtrit(freedom, (1 + confidence) / 2) * errors for confidence in confidences)
+    return [(centres - radius, centres + radius) for radius in radii]
+
+
+def _without_each(path: PenaltyPath, parts: list[Booleans]) -> Iterator[PathFit]:
+    tests, untested = list(map(np.flatnonzero, parts)), np.flatnonzero(~np.logical_or.reduce(parts))
+    summaries = of_training_rows(path.design.values, path.targets, tests, untested, forward=False)
+    return (PathFit.of(path, summary) for summary, _ in summaries)

@@ -1,4 +1,4 @@
-"""Rows to be judged, each with a calibration that it had no part in."""
+"""Rows to be judged, each by scores that it had no part in."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from ...arrays import Floats, Integers
 from ...predictors.calibration import Calibration, Scheme
 from ...predictors.observed import Observed
 from ...predictors.predictor import Predictor
-from ...stats.conformal.runs import Runs
+from ...stats.conformal.runs import Runs, in_strata
 from ..samples import Sample
 
 _PARTS = 10
@@ -18,7 +18,8 @@ _BLOCK_CELLS = 2**16
 
 Block = tuple[Observed, Integers]
 """Some rows, and their places among all."""
-Trial = tuple[Calibration, Iterable[Block]]
+Trial = tuple[Runs, Sequence[Floats], Iterable[Block]]
+"""Sorted scores, and the rows that they answer for."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def on_test(predictor: Predictor, test: Sample) -> Iterator[Trial]:
         for observed in predictor.observe(test.rows):
             yield observed, np.arange(start, start := start + len(observed))
 
-    yield predictor.calibration, blocks()
+    yield predictor.calibration.runs, predictor.calibration.scores, blocks()
 
 
 def in_turn(calibration: Calibration, scored: Scored, parts: list[Integers]) -> Iterator[Trial]:
@@ -60,23 +61,16 @@ def in_turn(calibration: Calibration, scored: Scored, parts: list[Integers]) -> 
     part_of = np.empty(len(scored.sample), np.int8)
     for number, part in enumerate(parts):
         part_of[part] = number if len(parts) > 1 else -1
-    # Sorted once, the scores stay sorted when a part is taken out.
-    orders = [in_strata(scores, scored.strata) for scores in scored.scores]
-    columns = [(scores[order], part_of[order]) for scores, order in zip(scored.scores, orders, strict=True)]
+    # Sorted once, the scores stay sorted when a part is taken out. One-sided scores are seldom needed.
+    needed, columns = {0, *calibration.rule.columns("both")}, []
+    for column, scores in enumerate(scored.scores):
+        order = in_strata(scores, scored.strata) if column in needed else np.arange(0)
+        columns.append((scores[order], part_of[order]))
+    counts = np.bincount(scored.strata, minlength=calibration.stratum_count)
     for number, part in enumerate(parts):
-        strata = scored.strata[part_of != number]
-        without = {
-            "method": "split",
-            "runs": Runs.of(strata, np.zeros(1, np.int64), calibration.stratum_count),
-            "scores": tuple(scores[owners != number] for scores, owners in columns),
-        }
-        yield calibration.model_copy(update=without), _blocks(scored.observed, part)
-
-
-def in_strata(values: Floats, strata: Integers) -> Integers:
-    """The order of rows by stratum, and within each by value. `np.lexsort` is several times slower."""
-    order = values.argsort()
-    return order[strata[order].argsort(kind="stable")] if strata.any() else order
+        lost = np.bincount(scored.strata[part], minlength=len(counts)) * (len(parts) > 1)
+        others = [scores[owners != number] for scores, owners in columns]
+        yield Runs.of_one_member(counts - lost), others, _blocks(scored.observed, part)
 
 
 def _blocks(observed: Observed, places: Integers) -> Iterator[Block]:

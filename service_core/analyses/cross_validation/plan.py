@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-import polars as pl
-
 from ...errors import Invalid, concerning
 from ...models.catalog import CATALOG
 from ...models.recipes import Recipe
@@ -17,7 +15,7 @@ from ...storage.datasets import NewDataset
 from ...storage.jobs import Outcome
 from ...storage.store import Store
 from ...tables.schema import find_column
-from ..plan import Plan, Workspace
+from ..plan import Plan, Workspace, stored_table
 from .findings import Finding, Tally, Tested, Trained
 from .foreseeing import check_course
 from .preparing import about_rows, prepare
@@ -86,7 +84,7 @@ class CrossValidationPlan(Plan):
         return Outcome(product=product, result=result.as_json())
 
     def _course(self, blobs: Blobs) -> tuple[Course, list[str], list[Notice]]:
-        study, features, warnings = prepare(self.request, _table(blobs, self.table), self.models)
+        study, features, warnings = prepare(self.request, stored_table(blobs, self.table), self.models)
         course = course_of(replace(study, blobs=blobs), keep_outputs=self.request.keep_predictions)
         return course, features, warnings
 
@@ -101,7 +99,7 @@ def plan_cross_validation(request: CrossValidationRequest, store: Store) -> Cros
     dataset = datasets.get(store, request.dataset)
     named = {each.artifact for each in request.candidates if isinstance(each, StoredCandidate)}
     stored = {model_id: models.get(store, model_id) for model_id in sorted(named)}
-    study, _, _ = prepare(request, _table(store.blobs, dataset.blob), stored, paths=False)
+    study, _, _ = prepare(request, stored_table(store.blobs, dataset.blob), stored, paths=False)
     course = course_of(study)
     check_course(course, nested=request.nested)
     rounds = 1 + (course.folds.count if request.nested else 0)
@@ -153,7 +151,3 @@ def _check_size(course: Course, request: CrossValidationRequest) -> None:
             f"this would keep {cells:,} losses and predictions, and the limit is {MAX_CELLS:,}; use fewer "
             "candidates or folds, or leave keep_predictions out",
         )
-
-
-def _table(blobs: Blobs, key: str) -> pl.DataFrame:
-    return pl.read_parquet(blobs.path(key), glob=False)

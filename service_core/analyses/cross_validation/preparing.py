@@ -13,11 +13,11 @@ from ...models.paths import penalty_path
 from ...models.recipes import Recipe, Task
 from ...shapes import Notice
 from ...stats.selection.folds import Folds
-from ...stats.selection.losses import LOSSES, LossName, Targets
+from ...stats.selection.losses import LOSSES, LossName
 from ...storage.models import StoredModel
 from ...tables.frames import check_times, describe_features, frame_rows
 from ...tables.schema import find_column
-from ..samples import Sample, choose_features, without_identifiers
+from ..samples import Sample, any_repeat, choose_features, without_identifiers
 from ..sources.artifact import RefittedArtifact
 from ..targets import class_labels, rows_with_target, settle_task, target_values
 from .candidates import Candidate, Columns, expand
@@ -145,21 +145,17 @@ def about_rows(study: Study, folds: Folds) -> list[Notice]:
 
 def _share_with_twins(study: Study, folds: Folds) -> float:
     """Of the tested rows, those with a twin in another fold."""
-    if not _repeats(study.sample.targets):
+    if not any_repeat(study.sample.targets):
         return 0
     if len(study.features) >= _TELLING_FEATURES:
         marks = study.sample.fingerprints()
     else:
         marks = study.table.drop(study.scheme.column or []).hash_rows().gather(study.sample.positions)
-    if not _repeats(marks.to_numpy()):
+    if not any_repeat(marks.to_numpy()):
         return 0
     rows, fold = pl.DataFrame({"mark": marks, "fold": folds.tested_in[0]}), pl.col("fold")
     parted = fold.min().over("mark") < fold.max().over("mark")
     return float(rows.select(parted.filter(fold >= 0).mean()).item())
-
-
-def _repeats(values: Targets) -> bool:
-    return bool((np.diff(np.sort(values)) == 0).any())
 
 
 def _only_task(request: CrossValidationRequest) -> Task | None:

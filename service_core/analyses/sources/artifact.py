@@ -87,10 +87,11 @@ class RefittedArtifact(FromArtifact):
     def model(self, order: Order, sample: Sample) -> Model:
         from ...models.artifacts.refitting import refit
 
-        count = len(order.labels) if order.labels else None
         original = self.original(order.workspace.blobs)
         labels = self.stored.signature.labels or ()
-        return refit(original, labels, order.features, sample.rows, sample.targets, count, order.seed)
+        return refit(
+            original, labels, order.features, sample.rows, sample.targets, order.class_count, order.seed
+        )
 
     def original(self, blobs: Blobs) -> Any:
         return _original(blobs, self.stored.blob)

@@ -14,7 +14,7 @@ def source_of(
     choice: Recipe | Stored | Predictions | Probabilities | Upstream,
     models: dict[str, StoredModel],
     *,
-    refit: bool = False,
+    refit: bool,
 ) -> Source:
     """`models` holds the record of each stored model that the request names, by its id.
 

@@ -22,7 +22,7 @@ class FromRecipe(Source):
     def model(self, order: Order, sample: Sample) -> Model:
         from ...models.fitting import fit_model
 
-        count = len(order.labels) if order.labels else None
+        rows, targets = sample.rows, sample.targets
         return fit_model(
-            self.recipe, order.features, sample.rows, sample.targets, class_count=count, seed=order.seed
+            self.recipe, order.features, rows, targets, class_count=order.class_count, seed=order.seed
         )

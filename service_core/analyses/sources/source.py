@@ -26,6 +26,10 @@ class Order:
     seed: int
     workspace: Workspace
 
+    @property
+    def class_count(self) -> int | None:
+        return len(self.labels) if self.labels else None
+
 
 class Source(ABC):
     learns: ClassVar[bool] = False

@@ -68,14 +68,13 @@ class Refits:
         return self._tall.applies and self.sandwich.by_rows
 
     def _draw(self, numbers: range) -> Replicates:
-        model, wants_targets = self.regression, self._wants_targets
-        if self.of_residuals or wants_targets:
-            drawn, noise = self._draw_residuals(numbers)
-            errors = (drawn.values - model.predictors(model.whole))[:, self.coefficients :] - noise
-            new_targets = model.predictors(model.whole)[:, self.coefficients :] - errors
-        if not self.of_residuals:
-            drawn = self._draw_rows(numbers)
-        return Replicates(np.hstack([drawn.values, new_targets]), drawn.variances) if wants_targets else drawn
+        if not self._wants_targets:
+            return self._draw_residuals(numbers)[0] if self.of_residuals else self._draw_rows(numbers)
+        refitted, noise = self._draw_residuals(numbers)
+        means = self.regression.predictors(self.regression.whole)[:, self.coefficients :]
+        new_targets = means - (refitted.values[:, self.coefficients :] - means - noise)
+        drawn = refitted if self.of_residuals else self._draw_rows(numbers)
+        return Replicates(np.hstack([drawn.values, new_targets]), drawn.variances)
 
     def _draw_rows(self, numbers: range) -> Replicates:
         if not self._is_tall:

@@ -44,6 +44,12 @@ class Runs(Part):
             strata=np.searchsorted(keys // width, np.arange(stratum_count + 1)),
         )
 
+    @classmethod
+    def of_one_member(cls, counts: Integers) -> Self:
+        """With so many scores in each stratum."""
+        starts, strata = np.append(0, counts[counts > 0].cumsum()), np.append(0, (counts > 0).cumsum())
+        return cls(starts=starts, members=np.zeros(strata[-1], np.int64), strata=strata)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         # Neighbours are compared, because their difference can overflow.
@@ -66,7 +72,8 @@ class Runs(Part):
     @property
     def counts(self) -> Integers:
         """How many scores each stratum has."""
-        return np.diff(self.starts[self.strata])
+        ends = self.starts[self.strata]
+        return ends[1:] - ends[:-1]
 
     def sizes(self, stratum: int) -> Integers:
         """How many scores each run of a stratum has."""
@@ -144,9 +151,17 @@ class Limit:
 
 def in_runs(scores: Floats, strata: Integers, members: Integers) -> Floats:
     """`scores` in the order that `Runs.of` describes."""
-    if not (strata.any() or members.any()):
-        return np.sort(scores)
-    return scores[np.lexsort((scores, members, strata))]
+    runs = strata * (members.max(initial=0) + 1) + members
+    return scores[in_strata(scores, runs)] if runs.any() else np.sort(scores)
+
+
+def in_strata(values: Floats, strata: Integers) -> Integers:
+    """The order of rows by stratum, and within each by value. `np.lexsort` is several times slower."""
+    order = values.argsort()
+    if not (most := strata.max(initial=0)):
+        return order
+    # NumPy sorts short integers by counting.
+    return order[strata.astype(np.min_scalar_type(most))[order].argsort(kind="stable")]
 
 
 def _per_member(scales: Floats | float, rows: slice | Booleans, members: int) -> Floats:

@@ -10,6 +10,9 @@ from ...arrays import Floats
 from ...kernels import kernel
 from .score_names import SetScoreName
 
+# Each round of a row's hash waits for the one before, so several rows take turns.
+_ROWS_ABREAST = 32
+
 
 @dataclass(frozen=True)
 class Tuning:
@@ -77,19 +80,23 @@ SET_SCORES: dict[SetScoreName, SetScore] = {
 
 def uniform_draws(values: Floats, seed: int) -> Floats:
     """For each row of `values`, a number from 0 to 1 that depends on that row and the seed alone."""
-    return _hash_rows(np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64), np.uint64(seed))
+    return _hash_rows(np.require(values, np.float64, ["C", "W"]), np.uint64(seed))
 
 
 @kernel
-def _hash_rows(words: NDArray[np.uint64], seed: np.uint64) -> Floats:
-    draws = np.empty(len(words))
-    for row in range(len(words)):
-        state = seed
-        for word in words[row]:
-            # A round of SplitMix64 (Steele, Lea and Flood, 2014).
-            state = (state + np.uint64(0x9E3779B97F4A7C15)) ^ word
-            state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-            state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-            state ^= state >> np.uint64(31)
-        draws[row] = (state >> np.uint64(11)) / 2.0**53
+def _hash_rows(values: Floats, seed: np.uint64) -> Floats:
+    draws, states = np.empty(len(values)), np.empty(_ROWS_ABREAST, np.uint64)
+    for start in range(0, len(values), _ROWS_ABREAST):
+        rows, states[:] = values[start : start + _ROWS_ABREAST], seed
+        for column in range(values.shape[1]):
+            for row in range(len(rows)):
+                # Equal numbers, and all gaps, must have equal bits.
+                value = np.float64(np.inf if np.isnan(rows[row, column]) else rows[row, column] + 0.0)
+                # A round of SplitMix64 (Steele, Lea and Flood, 2014).
+                state = (states[row] + np.uint64(0x9E3779B97F4A7C15)) ^ value.view(np.uint64)
+                state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+                state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+                states[row] = state ^ (state >> np.uint64(31))
+        for row in range(len(rows)):
+            draws[start + row] = (states[row] >> np.uint64(11)) / 2.0**53
     return draws
