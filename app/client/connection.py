@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -106,7 +107,10 @@ class Connection:
         self, method: str, path: str, body: bytes | Path | None, into: Path | None, **request: Any
     ) -> httpx.Response:
         with ExitStack() as stack:
-            content = stack.enter_context(body.open("rb")) if isinstance(body, Path) else body
+            # Given bytes, httpx copies all that is left of them after each partial send.
+            content = (
+                stack.enter_context(body.open("rb")) if isinstance(body, Path) else body and BytesIO(body)
+            )
             response = stack.enter_context(self._http.stream(method, path, content=content, **request))
             if into and response.is_success:
                 stack.enter_context(into.open("wb")).writelines(response.iter_bytes())

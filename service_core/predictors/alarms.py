@@ -12,6 +12,9 @@ from ..stats.drift.ranking import p_values
 from .evidence import Evidence
 from .predictor import Predictor
 
+# Ranking holds a copy of the urn for each row.
+_BLOCK_ROWS = 4096
+
 
 class Alarm(Part):
     urn: Annotated[Integers, Stored(np.int64, 2)]
@@ -32,9 +35,13 @@ class Alarm(Part):
         order = generator.permutation(len(evidence))
         scores, strata = evidence.scores[order, calibration.alarm_column], evidence.strata[order]
         bins = predictor.ladder.bins(scores, strata, generator)
-        shares, urn = p_values(self.urn, bins, strata, generator.random(len(bins)))
-        if calibration.rule.tails("both") == 2:
-            shares = 2 * np.minimum(shares, 1 - shares)
-        wealth, stakes = bet(self.stakes, rows, shares)
-        fired = self.fired or ((rows, rows + len(bins)) if wealth.max() >= math.log(ALARM) else None)
+        draws, urn, stakes, fired = generator.random(len(bins)), self.urn, self.stakes, self.fired
+        for start in range(0, len(bins), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            shares, urn = p_values(urn, bins[block], strata[block], draws[block])
+            if calibration.rule.tails("both") == 2:
+                shares = 2 * np.minimum(shares, 1 - shares)
+            wealth, stakes = bet(stakes, rows + start, shares)
+            if not fired and wealth.max() >= math.log(ALARM):
+                fired = rows, rows + len(bins)
         return type(self)(urn=urn, stakes=stakes, log_wealth=wealth[-1], fired=fired)
