@@ -17,7 +17,8 @@ SPREADSHEET_ERRORS = frozenset(
 
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False}
 _PADDING = " \t\r\n\0\u200b\u3000\ufeff"
-_NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+# Possessive, or a long run of digits and then a letter would take the square of its length to refuse.
+_NUMERAL = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 

@@ -21,6 +21,7 @@ from .schema import ColumnType, find_column
 from .spellings import Spellings
 
 _EXACT_WHOLE = 2.0**53
+_FEW_ROWS = 20
 _EMPTY_TYPES = {"number": pl.Float64(), "category": pl.String(), "datetime": MOMENT}
 
 
@@ -103,6 +104,6 @@ def _canonical(column: pl.Series, kind: ColumnType | None) -> pl.Series:
 
 
 def _are_whole(floats: pl.Series) -> bool:
-    if not all(cell is None or cell.is_integer() for cell in floats.head(100).to_list()):
+    if not all(cell is None or cell.is_integer() for cell in floats.head(_FEW_ROWS).to_list()):
         return False
     return ((floats == floats.floor()) & (floats.abs() <= _EXACT_WHOLE)).all()

@@ -77,9 +77,8 @@ def serial_dates(texts: pl.Series) -> pl.Series:
     """The times that a spreadsheet means by numbers of five digits, up to 2119. Null for any other text."""
     serials = only(texts, texts.str.contains("^[1-7][0-9]{4}([.,][0-9]+)?$"))
     days = serials.str.replace(",", ".", literal=True).cast(pl.Float64)
-    return (days * 86_400_000).round().cast(pl.Int64).cast(pl.Duration("ms")).dt.cast_time_unit(
-        "us"
-    ) + SERIAL_ZERO
+    milliseconds = (days * 86_400_000).round().cast(pl.Int64)
+    return (milliseconds * 1_000).cast(pl.Duration("us")) + SERIAL_ZERO
 
 
 def proved_order(spellings: Spellings) -> DateOrder | None:

@@ -157,7 +157,7 @@ class _Reader:
 
     def _strays(self, spellings: Spellings, values: pl.Series, noun: str) -> list[Notice]:
         name = spellings.name
-        if not (strays := spellings.values.is_not_null() & values.is_null()).any():
+        if not (strays := spellings.strays(values)).any():
             return []
         if name not in self._lenient:
             raise Invalid(
@@ -166,8 +166,5 @@ class _Reader:
                 f"types={name}:{self._features[name].type} to read the column as an upload with that option",
             )
         fault = f"{quoted(spellings.texts.filter(strays)[0])} is not a {noun}, and was read as missing"
-        return [
-            Caution(
-                "read_as_missing", name, spellings.first_row(strays), fault, spellings.rows(strays)
-            ).notice()
-        ]
+        caution = Caution("read_as_missing", name, spellings.first_row(strays), fault, spellings.rows(strays))
+        return [caution.notice()]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import batched
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,8 @@ from .rows import FeatureReader, unseen_spellings
 from .schema import ColumnType, Feature, Rows, find_column, matching_name
 from .spellings import only
 from .wording import near_miss
+
+_TILE_COLUMNS, _TILE_CELLS = 16, 2**16
 
 # Making one takes longer than reading a piece of a file, if its category has thousands of levels.
 _reader = lru_cache(16)(FeatureReader)
@@ -55,8 +58,15 @@ def frame_rows(frame: pl.DataFrame, features: Sequence[Feature]) -> Rows:
     """What `RowReader.read` gives for the same rows, whichever types this frame's columns were given."""
     values = np.empty((frame.height, len(features)))
     unseen: dict[int, Unseen] = {position: {} for position in range(len(features))}
-    for position, name in enumerate(own_names(frame.columns, features)):
-        values[:, position] = _read(frame[name], features[position], unseen[position])
+    columns = map(frame.get_column, own_names(frame.columns, features))
+    read = map(_read, columns, features, unseen.values(), strict=True)
+    # A column at a time, each cell would be written to another line of the processor's cache.
+    for at, group in enumerate(batched(read, _TILE_COLUMNS, strict=False)):
+        places, size = slice(at * _TILE_COLUMNS, (at + 1) * _TILE_COLUMNS), _TILE_CELLS // len(group)
+        for start in range(0, frame.height, size):
+            tile = np.array([column[start : start + size] for column in group])
+            tile += 0.0  # As `cells.number` does, this drops the sign of a zero.
+            values[start : start + size, places] = tile.T
     return Rows(values, unseen_spellings(unseen))
 
 
@@ -96,7 +106,7 @@ def _describe(column: pl.Series) -> Feature:
 def _ends(column: pl.Series) -> Floats:
     """The least and the greatest measure, or NaN, without converting the rest."""
     stored = column.cast(pl.Int64) if column.dtype == pl.Datetime else column
-    return _in_units(np.array([stored.min(), stored.max()], np.float64), column)
+    return _in_units(np.array([stored.min(), stored.max()], np.float64) + 0.0, column)
 
 
 def own_names(columns: Sequence[str], features: Sequence[Feature]) -> list[str]:
@@ -134,9 +144,16 @@ def _exact_codes(column: pl.Series, feature: Feature) -> Floats:
     """NaN for a cell that is not spelled just as a level is."""
     if not (feature.levels and (column.dtype == pl.String or column.dtype.is_integer())):
         return np.full(len(column), np.nan)
-    codes = {level: code for code, level in enumerate(feature.levels)}
-    found = column.cast(pl.String).replace_strict(codes, default=None, return_dtype=pl.Float64)
-    return found.to_numpy(writable=True)
+    levels, codes = _level_codes(feature.levels)
+    places = column.cast(pl.String).cast(levels, strict=False).to_physical().cast(pl.Int64)
+    return codes[places.fill_null(-1).to_numpy()]
+
+
+@lru_cache(16)
+def _level_codes(levels: tuple[str, ...]) -> tuple[pl.Enum, Floats]:
+    """The last code is for any other value."""
+    codes = {level: code for code, level in enumerate(levels)}
+    return pl.Enum(list(codes)), np.array([*codes.values(), np.nan])
 
 
 def _measures(column: pl.Series) -> Floats:
@@ -145,4 +162,4 @@ def _measures(column: pl.Series) -> Floats:
 
 
 def _in_units(stored: Floats, column: pl.Series) -> Floats:
-    return stored / 1e6 if column.dtype == pl.Datetime else stored + 0.0
+    return stored / 1e6 if column.dtype == pl.Datetime else stored

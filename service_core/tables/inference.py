@@ -56,7 +56,7 @@ class TextReader:
         values = self._parse(spellings, kind, common_unit(spellings.values))
         if kind == "datetime":
             values = values.fill_null(serial_dates(spellings.values))
-        if (strays := _strays(spellings, values)).any():
+        if (strays := spellings.strays(values)).any():
             fault = f"{spellings.first_cell(strays)} is not a {_NOUNS[kind]}"
             if not values.count():
                 raise Invalid("invalid_value", f"{fault}, nor is any other value of the column")
@@ -73,7 +73,7 @@ class TextReader:
         """Whether every cell is of this kind. A near miss is an error, and a farther one a warning."""
         if not values.count():
             return False
-        if not (strays := _strays(spellings, values)).any():
+        if not (strays := spellings.strays(values)).any():
             return True
         good, bad = spellings.rows(values.is_not_null()), spellings.rows(strays)
         name, noun = spellings.name, _NOUNS[kind]
@@ -91,7 +91,7 @@ class TextReader:
         serials = serial_dates(spellings.values)
         if 0 < serials.count() < spellings.values.count():
             moments = parse_dates(spellings, self.date_order).fill_null(serials)
-            if not _strays(spellings, moments).any():
+            if not spellings.strays(moments).any():
                 chosen, name = serials.is_not_null(), spellings.name
                 raise Invalid(
                     "mixed_column",
@@ -142,10 +142,6 @@ def _with_nans(spellings: Spellings, values: pl.Series) -> pl.Series:
     if values.dtype.is_numeric() and (nans := spellings.texts.str.contains("(?i)^[+-]?nan$")).any():
         return values.cast(pl.Float64).set(nans, math.nan)
     return values
-
-
-def _strays(spellings: Spellings, values: pl.Series) -> pl.Series:
-    return spellings.values.is_not_null() & values.is_null()
 
 
 def _effect(spellings: Spellings, kind: ColumnType) -> str:

@@ -37,8 +37,9 @@ _NOTATIONS: dict[DecimalMark, Notation] = {
     "comma": Notation(",", ". '\u2019"),
 }
 
+_NO_NUMBER = {"", None, *MISSING_WORDS}
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]*)")
-_DECIMAL = re.compile(r"-?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?")
+_DECIMAL = re.compile(r"-?(?:[0-9]*+\.)?[0-9]++(?:[eE][+-]?[0-9]++)?")
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _FIGURES = r"[+-]?[0-9]([0-9.,' ]*[0-9])?"
 _WITH_UNIT = rf"^-?(\p{{Sc}}|[A-Z]{{3}} ) ?{_FIGURES}$|^{_FIGURES} ?[\p{{L}}\p{{Sc}}%°][\p{{L}}/²³]{{0,9}}$"
@@ -46,13 +47,13 @@ _WITH_UNIT = rf"^-?(\p{{Sc}}|[A-Z]{{3}} ) ?{_FIGURES}$|^{_FIGURES} ?[\p{{L}}\p{{
 
 def plain_number_type(cells: Iterable[str], decimal: DecimalMark | None) -> pl.DataType | None:
     """The type of cells that are all numbers as programs write them, and cannot be read another way."""
-    others = [cell for cell in cells if cell and cell not in MISSING_WORDS and not _INTEGER.fullmatch(cell)]
-    if not others:
+    written = set(cells) - _NO_NUMBER
+    if all(map(_INTEGER.fullmatch, written)):
         return pl.Int64()
-    proves_point = any("." in cell and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in others)
-    return (
-        pl.Float64() if proves_point and decimal != "comma" and all(map(_DECIMAL.fullmatch, others)) else None
-    )
+    if decimal == "comma" or not all(map(_DECIMAL.fullmatch, written)):
+        return None
+    proves_point = any("." in cell and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in written)
+    return pl.Float64() if proves_point else None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Floats
 from ..errors import Invalid, listed, quoted
 from ..shapes import Notice
 from .cautions import Caution
@@ -19,6 +19,7 @@ from .wording import counted, near_miss
 
 _MEASURES = {"number": number, "datetime": seconds}
 _NUMBER_TYPES = frozenset({float, int})
+_RUN_CELLS = 1_024
 
 
 class FeatureReader:
@@ -47,8 +48,9 @@ class FeatureReader:
             place = f"row {row}, column {quoted(self.feature.name)}"
             raise Invalid("invalid_value", f"{place}: {quoted(cell)} {fault}") from None
 
-    def caution(self, values: Floats, rows: Integers, unseen: Sequence[str]) -> Notice:
-        """The warning about `rows`, at which `values` are unfamiliar."""
+    def caution(self, values: Floats, unseen: Sequence[str]) -> Notice:
+        """The warning about a column, some of whose `values` are unfamiliar."""
+        rows = np.flatnonzero((values < self.least) | (values > self.most))
         feature, first = self.feature, float(values[rows[0]])
         if feature.type == "category":
             code = "unseen_category"
@@ -107,18 +109,13 @@ class RowReader:
         if len(rows.values) == 1:
             # On one row, NumPy's overhead is several times the comparisons.
             (row,) = rows.values.tolist()
-            if not (
-                any(map(lt, row, self._least, strict=True)) or any(map(gt, row, self._most, strict=False))
-            ):
+            below, above = map(lt, row, self._least, strict=True), map(gt, row, self._most, strict=True)
+            if not (any(below) or any(above)):
                 return []
-        unfamiliar = (rows.values < self._least) | (rows.values > self._most)
+        lows, highs = (_extremes(extreme, rows.values) for extreme in (np.fmin, np.fmax))
         return [
-            self._readers[position].caution(
-                rows.values[:, position],
-                np.flatnonzero(unfamiliar[:, position]),
-                rows.unseen.get(position, ()),
-            )
-            for position in np.flatnonzero(unfamiliar.any(axis=0)).tolist()
+            self._readers[position].caution(rows.values[:, position], rows.unseen.get(position, ()))
+            for position in np.flatnonzero((lows < self._least) | (highs > self._most)).tolist()
         ]
 
     def _read_unusual(self, row: object, index: int, unseen: defaultdict[int, Unseen]) -> list[float]:
@@ -142,6 +139,17 @@ class RowReader:
             return key
         fault = f"has no column {quoted(name)}{near_miss(name, spare)}"
         raise Invalid("missing_column", f"row {index} {fault}; send null for a missing value")
+
+
+def _extremes(extreme: np.ufunc, values: Floats) -> Floats:
+    """Each column's, or NaN. NumPy is slow along short rows, so many are laid end to end."""
+    count, width = values.shape
+    together = _RUN_CELLS // (width + 1)
+    if count > 2 * together > 2:
+        whole = count - count % together
+        runs = extreme.reduce(values[:whole].reshape(whole // together, together * width))
+        values = np.vstack([runs.reshape(together, width), values[whole:]])
+    return np.asarray(extreme.reduce(values, initial=np.nan))
 
 
 def _picker(keys: Sequence[Any]) -> Callable[[Any], Sequence[object]]:

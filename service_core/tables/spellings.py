@@ -32,6 +32,10 @@ class Spellings:
         self.values = only(self.texts, ~self.texts.str.contains(_NO_VALUE))
         """The texts, but null where one stands for no value."""
 
+    def strays(self, meanings: pl.Series) -> pl.Series:
+        """The values that were given no meaning."""
+        return self.values.is_not_null() & meanings.is_null()
+
     def rows(self, chosen: pl.Series) -> int:
         """How many rows hold one of the `chosen` values."""
         return int(self._counts.filter(chosen).sum()) if chosen.any() else 0

@@ -2,6 +2,7 @@ import json
 import math
 from datetime import datetime
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -28,6 +29,11 @@ ROWS = st.lists(st.tuples(*(st.none() | cells for _, cells in CELLS.values())), 
 def assert_same_rows(left, right):
     assert left.values.tobytes() == right.values.tobytes()
     assert left.unseen == right.unseen
+
+
+def test_a_wide_and_long_frame_keeps_each_cell_in_its_place():
+    frame = pl.DataFrame(cells := np.arange(5_000 * 35.0).reshape(-1, 35))
+    assert (frame_rows(frame, describe_features(frame, frame.columns)).values == cells).all()
 
 
 @settings(max_examples=25, derandomize=True, deadline=None, database=None)

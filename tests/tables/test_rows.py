@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from service_core.errors import Invalid
+from service_core.tables.numbers import plain_number_type
 from service_core.tables.rows import RowReader
 from service_core.tables.schema import Feature
 
@@ -38,6 +39,24 @@ def test_every_form_of_a_row_gives_the_same_values(row):
 @pytest.mark.parametrize("row", [[None, None, None], ["", " ", ""], [None, "NA", None]])
 def test_null_and_blank_are_missing(row):
     assert_array_equal(READER.read([row]).values, [[math.nan] * 3])
+
+
+def test_a_million_digits_and_a_letter_are_not_a_number():
+    """A pattern that backtracks would take hours."""
+    text = "1" * 1_000_000 + "x"
+    with pytest.raises(Invalid, match="is not a number"):
+        READER.read([[text, None, None]])
+    assert READER.read([[1, text, None]]).unseen == {1: [text]}
+    assert plain_number_type(["0.5", text], None) is None
+
+
+@pytest.mark.parametrize("row", [0, 700, 1_999])
+def test_one_unfamiliar_value_is_found_among_many_rows_with_gaps(row):
+    rows = READER.read([[2, None, None], [None, "Good", None]] * 1_000)
+    assert READER.cautions(rows) == []
+    rows.values[row, 0] = -9
+    (warning,) = READER.cautions(rows)
+    assert warning.message.startswith(f'row {row}, column "carat": -9 is far outside')
 
 
 def test_no_rows_keep_their_width():

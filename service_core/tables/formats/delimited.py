@@ -105,7 +105,7 @@ def _hints(layout: Layout, names: list[str], options: ReadOptions) -> dict[int, 
         position: hint
         for position, (name, *cells) in enumerate(columns)
         if loose_name(name) not in chosen
-        if (hint := plain_number_type(set(cells), options.decimal) or plain_date_format(set(cells)))
+        if (hint := plain_number_type(cells, options.decimal) or plain_date_format(set(cells)))
     }
 
 

@@ -3,7 +3,6 @@
 Polars reads a block in which each line is one whole record, and the `csv` module reads any other.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from io import StringIO
@@ -16,7 +15,7 @@ import polars as pl
 from ..grid import Grid
 from ..options import ReadOptions
 from ..pieces import Pieces
-from .layout import Layout, fitted_cells, read_layout, records
+from .layout import Layout, fitted_cells, has_padded_quote, read_layout, records
 from .margins import trim_piece
 from .text import open_text
 
@@ -50,13 +49,15 @@ _Block = tuple[pl.DataFrame, Sequence[int], int]
 
 def _plain(block: str, first_line: int, layout: Layout) -> _Block | None:
     content, separator = block.encode(), layout.separator
-    lines = pl.read_lines(content).to_series()
+    marks = content.translate(None, bytes({*range(256)} - {*f'{separator}"\n'.encode()}))
     if '"' in block:
         cell = f'("([^"]|"")*"|[^"{separator}]*)'
-        if not lines.str.contains(f"^{cell}([{separator}]{cell})*$").all():
+        if not pl.read_lines(content).to_series().str.contains(f"^{cell}([{separator}]{cell})*$").all():
             return None
-        lines = lines.str.replace_all('"[^"]*"', "")
-    if (lines.str.count_matches(separator, literal=True) != len(layout.header.cells) - 1).any():
+        marks = b"".join(marks.split(b'"')[::2])
+    marks += b"" if block.endswith("\n") else b"\n"
+    line = f"{separator * (len(layout.header.cells) - 1)}\n".encode()
+    if len(marks) != marks.count(line) * len(line):
         return None
     # Polars would skip empty lines at the start, and take some first characters for a compressed file.
     header = separator.join(schema := _schema(layout)).encode()
@@ -67,7 +68,7 @@ def _plain(block: str, first_line: int, layout: Layout) -> _Block | None:
 def _by_record(block: str, file: TextIO, first_line: int, layout: Layout) -> _Block:
     """Reads on into `file` if the block ends inside a quoted cell."""
     own = StringIO(block).readlines()
-    padded = re.search(f'(?m)(^|[{layout.separator}]) +"', block) is not None
+    padded = has_padded_quote(block, layout.separator)
     rows, lines = [], []
     for record in records(chain(own, file), layout.separator, strict=True, start=first_line, trim=padded):
         # In a file of one column, an empty line is how a missing value is written.

@@ -99,12 +99,20 @@ def read_layout(path: Path, options: ReadOptions) -> tuple[Layout, bool]:
         line_ends = file.newlines or ()
     layout = _find_layout(head, options)
     check_size(0, len(layout.header.cells))
-    return layout, "\r" in line_ends or bool(re.search(f'[\n{layout.separator}] +"', "".join(head)))
+    return layout, "\r" in line_ends or has_padded_quote("".join(head), layout.separator)
+
+
+def has_padded_quote(text: str, separator: str) -> bool:
+    """Whether spaces stand before some cell's opening quotation mark."""
+    return '"' in text and re.search(f'(?m)(^|[{separator}]) +"', text) is not None
 
 
 def _find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
     choices = [SEPARATORS[options.separator]] if options.separator else SEPARATORS.values()
-    samples = {separator: _sample(lines, separator, options.header_line or 1) for separator in choices}
+    # All that the lines lack would split them alike, so the first stands for the rest.
+    needless = [each for each in choices if not any(each in line for line in lines)][1:]
+    kept = [each for each in choices if each not in needless]
+    samples = {separator: _sample(lines, separator, options.header_line or 1) for separator in kept}
     separator = max(samples, key=lambda separator: _regularity(samples[separator]))
     if not (sample := samples[separator]):
         raise Invalid("empty_table", "the file has no line of column names")
@@ -141,13 +149,13 @@ def _regularity(sample: list[Record]) -> tuple[bool, int, int]:
 def _header_position(sample: list[Record]) -> int:
     """A header names every column that holds something, which titles and group names above it do not."""
     width, _ = _usual_width(sample)
+    used = {at for at in range(width) if any(any(map(tidy, each.cells[at : at + 1])) for each in sample)}
     # pandas and R leave their column of row labels unnamed.
-    filled = [record.filled | {0} for record in sample]
-    used = set().union(*filled) & set(range(width))
-    complete = next((position for position, cells in enumerate(filled) if used <= cells), None)
+    complete = next((position for position, each in enumerate(sample) if used - {0} <= each.filled), None)
     if complete is not None and not sample[complete].figures:
         return complete
-    return next((position for position, cells in enumerate(filled) if 2 * len(cells) > len(used)), 0)
+    half = len(used | {0}) / 2
+    return next((position for position, each in enumerate(sample) if len(each.filled | {0}) > half), 0)
 
 
 def _refuse_data_as_header(header: Record) -> None:

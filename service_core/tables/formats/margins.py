@@ -44,7 +44,8 @@ def trim_piece(grid: Grid, layout: Layout, *, first: bool, last: bool) -> Grid:
 
 def unlabelled_totals(frame: pl.DataFrame, locate: Locate) -> list[Notice]:
     """A warning if the last row adds up the others. With no label to confirm it, the row is kept."""
-    numbers = [column for column in frame if column.dtype.is_numeric() and nan_as_null(column.tail(1))[0]]
+    ends = zip(frame, frame.row(-1), strict=True)
+    numbers = [column for column, last in ends if type(last) in (int, float) and abs(last) > 0]
     if not numbers or not all(map(_ends_with_sum, numbers)):
         return []
     message = (
@@ -67,7 +68,9 @@ def _is_empty(column: pl.Series) -> pl.Series:
 def _without_empty_columns(grid: Grid, layout: Layout) -> Grid:
     """Only a column with neither name nor values is dropped."""
     named = layout.header.filled
-    unnamed = [column for position, column in enumerate(grid.frame) if position not in named]
+    unnamed = [grid.frame.to_series(at) for at in range(grid.frame.width) if at not in named]
+    if not unnamed:
+        return grid
     empty = [column.name for column in unnamed if _is_empty(column).all()]
     notices = [
         Notice(
@@ -90,10 +93,10 @@ def _without_empty_rows(grid: Grid) -> Grid:
 
 
 def _empty_rows(frame: pl.DataFrame) -> pl.Series:
-    empty = pl.repeat(True, frame.height, eager=True)
+    empty, are_text = pl.repeat(True, frame.height, eager=True), [each == pl.String for each in frame.dtypes]
     # One full column settles it, and numbers are the quickest to check.
-    for column in sorted(frame, key=lambda column: column.dtype == pl.String):
-        empty &= _is_empty(column)
+    for position in sorted(range(frame.width), key=are_text.__getitem__):
+        empty &= _is_empty(frame.to_series(position))
         if not empty.any():
             break
     return empty
@@ -116,9 +119,8 @@ def _starts_with_units(layout: Layout) -> bool:
 
 def _ends_with_totals(frame: pl.DataFrame, labels: str) -> bool:
     """Whether the last row has a label like `Total`, which no other row has, and then only figures."""
-    last = {
-        column.name: text for column in frame if column[-1] is not None if (text := tidy(str(column[-1])))
-    }
+    cells = frame.row(-1, named=True).items()
+    last = {name: text for name, cell in cells if cell is not None if (text := tidy(str(cell)))}
     words = [
         (name, text)
         for name, text in last.items()
