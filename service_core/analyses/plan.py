@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from ..models.upstream.servers import Upstreams
@@ -22,10 +21,6 @@ class Workspace:
     folder: str
     """Where the job's product goes."""
     upstreams: Upstreams = field(default_factory=dict)
-
-
-def stored_table(blobs: Blobs, key: str) -> pl.DataFrame:
-    return pl.read_parquet(blobs.path(key), glob=False)
 
 
 class Plan(BaseModel):

@@ -146,7 +146,7 @@ def _exact_codes(column: pl.Series, feature: Feature) -> Floats:
         return np.full(len(column), np.nan)
     levels, codes = _level_codes(feature.levels)
     places = column.cast(pl.String).cast(levels, strict=False).to_physical().cast(pl.Int64)
-    return codes[places.fill_null(-1).to_numpy()]
+    return np.take(codes, places.fill_null(-1).to_numpy())
 
 
 @lru_cache(16)

@@ -16,7 +16,8 @@ from ...storage import datasets
 from ...storage.datasets import NewDataset
 from ...storage.jobs import Outcome
 from ...storage.store import Store
-from ..plan import Plan, Workspace, stored_table
+from ..plan import Plan, Workspace
+from ..stored_tables import stored_table
 from .coefficients import Coefficients
 from .request import BootstrapRequest
 from .result import Bootstrap

@@ -27,8 +27,9 @@ from ...storage.versions import NewVersion
 from ..cross_validation.foreseeing import check_sizes
 from ..cross_validation.plan import work_of
 from ..cross_validation.trials import Course
-from ..plan import Plan, Workspace, stored_table
+from ..plan import Plan, Workspace
 from ..sources.upstream import named_upstream
+from ..stored_tables import stored_table
 from .request import CalibrationRequest
 from .searching import FromSearch
 from .selecting import Chosen, FromCandidates

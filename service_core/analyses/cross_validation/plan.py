@@ -15,7 +15,8 @@ from ...storage.datasets import NewDataset
 from ...storage.jobs import Outcome
 from ...storage.store import Store
 from ...tables.schema import find_column
-from ..plan import Plan, Workspace, stored_table
+from ..plan import Plan, Workspace
+from ..stored_tables import stored_table
 from .findings import Finding, Tally, Tested, Trained
 from .foreseeing import check_course
 from .preparing import about_rows, prepare
