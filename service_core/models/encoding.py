@@ -1,7 +1,7 @@
 """Learning the steps that turn a table's features into the columns that an estimator is fitted to."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -14,10 +14,12 @@ from ..tables.schema import Feature, Rows
 from .cycles import calendar_of
 from .moments import counts_and_means, variances
 from .recipes import Task
-from .steps import Indicate, Lookup, Multiply, Rescale, Step
+from .steps import Indicate, Lookup, Multiply, Rescale, Step, encoded
 from .widths import check_cells, product_count
 
 Targets = Floats | Integers
+
+_BLOCK_CELLS = 2**15
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,16 @@ class Design:
     def width(self) -> int:
         return len(self.is_number)
 
-    def then(self, step: Step, is_number: Booleans) -> Design:
-        if step.outputs > self.width:
-            check_cells(len(self.values), step.outputs)
-        return Design((*self.steps, step), step.apply(self.values), is_number)
-
-    def keep(self, columns: Integers, fill: Floats | float = np.nan) -> Design:
-        return self.then(Rescale.of(self.width, columns, fill=fill), self.is_number[columns])
+    def then(self, *steps: Step, is_number: Booleans) -> Design:
+        widest = max(step.outputs for step in steps)
+        if widest > self.width:
+            check_cells(len(self.values), widest)
+        # By blocks, so that what passes between the steps stays in the processor's cache.
+        values = np.empty((len(self.values), len(is_number)))
+        size = _BLOCK_CELLS // max(widest, self.width, 1) + 1
+        for start in range(0, len(values), size):
+            values[start : start + size] = encoded(steps, self.values[start : start + size])
+        return Design((*self.steps, *steps), values, is_number)
 
 
 Ranking = Callable[[Integers], Integers]
@@ -80,7 +85,7 @@ def recode_levels(
         replacements=np.concatenate(replacements),
         otherwise=np.array(otherwise),
     )
-    return design.then(lookup, design.is_number)
+    return design.then(lookup, is_number=design.is_number)
 
 
 def _level_table(
@@ -124,7 +129,7 @@ def add_calendar(design: Design, features: Sequence[Feature], most_waves: int | 
     """Append what `calendar_of` finds. Each feature must still be in its own column."""
     if (step := calendar_of(features, design.values, most_waves)) is None:
         return design
-    return design.then(step, np.append(design.is_number, np.ones(len(step.columns), bool)))
+    return design.then(step, is_number=np.append(design.is_number, np.ones(len(step.columns), bool)))
 
 
 def one_hot_and_impute(design: Design) -> Design:
@@ -143,16 +148,21 @@ def one_hot_and_impute(design: Design) -> Design:
             order.append(column)
         order.extend(design.width + len(indicators) + i for i in range(len(levels)))
         indicators.extend((column, level) for level in levels)
+    steps: list[Step] = []
     if indicators:
         columns, asked = map(np.array, zip(*indicators, strict=True))
-        is_number = np.append(design.is_number, np.zeros(len(columns), bool))
-        design = design.then(Indicate(inputs=design.width, columns=columns, levels=asked), is_number)
+        steps.append(Indicate(inputs=design.width, columns=columns, levels=asked))
     # An indicator is never missing.
-    return design.keep(np.array(order, np.int64), fill=np.append(means, np.zeros(len(indicators)))[order])
+    fill, kept = np.append(means, np.zeros(len(indicators))), np.array(order, np.int64)
+    steps.append(Rescale.of(len(fill), kept, fill=fill[kept]))
+    return design.then(*steps, is_number=kept < design.width)
 
 
 def standardize(design: Design, *, centre: bool = True) -> Design:
-    """Columns of variance 1, and of mean 0 if `centre`. A constant column keeps its scale."""
+    """Columns of variance 1, and of mean 0 if `centre`. A constant column keeps its scale.
+
+    The values are overwritten, so they must be some step's own output.
+    """
     _, means = counts_and_means(design.values)
     spreads = np.sqrt(variances(design.values, means))
     if not np.isfinite(spreads).all():
@@ -162,7 +172,10 @@ def standardize(design: Design, *, centre: bool = True) -> Design:
         )
     scale = np.where(spreads > 0, spreads, 1)
     step = Rescale.of(design.width, np.arange(design.width), shift=means if centre else 0.0, scale=scale)
-    return design.then(step, design.is_number)
+    values = design.values
+    values -= step.shift
+    values /= step.scale
+    return Design((*design.steps, step), values, design.is_number)
 
 
 def add_products(design: Design, degree: int) -> Design:
@@ -175,7 +188,7 @@ def add_products(design: Design, degree: int) -> Design:
     left = np.array([column_of[term[1:]] for term in terms], np.int64)
     right = np.array([term[0] for term in terms], np.int64)
     is_number = np.append(design.is_number, np.ones(count, bool))
-    return design.then(Multiply(inputs=design.width, left=left, right=right), is_number)
+    return design.then(Multiply(inputs=design.width, left=left, right=right), is_number=is_number)
 
 
 def keep_best(design: Design, k: int, targets: Targets, task: Task) -> Design:
@@ -184,4 +197,6 @@ def keep_best(design: Design, k: int, targets: Targets, task: Task) -> Design:
         return design
     selector = SelectKBest(f_regression if task == "regression" else f_classif, k=k)
     # Scaling leaves F as it is, and saves scikit-learn's sums of squares from cancelling.
-    return design.keep(selector.fit(standardize(design).values, targets).get_support(indices=True))
+    scaled = standardize(replace(design, values=design.values.copy())).values
+    kept = selector.fit(scaled, targets).get_support(indices=True)
+    return design.then(Rescale.of(design.width, kept), is_number=design.is_number[kept])

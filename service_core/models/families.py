@@ -8,14 +8,13 @@ import numpy as np
 from sklearn.neighbors import VALID_METRICS
 
 from ..arrays import Floats
-from ..stats.selection.lasso_path import lasso_path
 from ..stats.selection.linear_fit import RANK_TOLERANCE, real_directions
+from ..stats.selection.summaries import Summary
 from ..tables.schema import Feature
 from . import encoding
 from .catalog import CATALOG, Family
 from .encoding import Design, Targets
 from .obstacles import obstacle
-from .paths import path_key
 from .recipes import Polynomial, Recipe, Task
 from .saved_estimator import Estimator
 from .widths import MOST_ONE_HOT_LEVELS, keeps_codes, most_waves, reads_calendar
@@ -25,8 +24,6 @@ _MOST_TREE_LEVELS = 255
 _FEWEST_ROWS_TO_RANK = 3
 _MOST_NEWTON_COEFFICIENTS = 1_000
 _MOST_HESSIAN_CLASSES = 20
-# A step of the exact solver costs the cube of the weights that are not 0.
-_MOST_EXACT_WEIGHTS = 500
 _PENALTY_PARAMETERS = ("alpha", "l1_ratio", "C")
 
 
@@ -111,20 +108,8 @@ def _native_levels(design: Design, training: Training) -> Design:
 
 
 def _fit_penalised(design: Design, training: Training) -> Estimator:
-    estimator, values = training.estimator(), design.values
-    descends = training.recipe.estimator != "ridge" and path_key(training.recipe) is not None
-    if descends and min(values.shape) <= _MOST_EXACT_WEIGHTS:
-        # scikit-learn's descent stops short where columns are alike, so it starts at the optimum, and stays.
-        estimator.warm_start, estimator.coef_ = True, _optimum(estimator, values, training.targets)
-    return estimator.fit(values, training.targets)
-
-
-def _optimum(estimator: Estimator, values: Floats, targets: Targets) -> Floats:
-    """An elastic net's weights. Stronger penalties lead the way, which is quicker than starting from none."""
-    columns, aim = (each - each.mean(axis=0) * estimator.fit_intercept for each in (values, targets))
-    l1, l2 = (estimator.alpha * share * len(values) for share in (estimator.l1_ratio, 1 - estimator.l1_ratio))
-    easing = np.geomspace(1_000, 1, 10)
-    return lasso_path(columns, aim, l1 * easing, np.full_like(easing, l2))[:, -1].copy()
+    # The columns are this fit's own, and any rows serve to check a compiled linear model, even centred ones.
+    return training.estimator(copy_X=False).fit(design.values, training.targets)
 
 
 def _fit_least_squares(design: Design, training: Training) -> Estimator:
@@ -134,11 +119,13 @@ def _fit_least_squares(design: Design, training: Training) -> Estimator:
 
 def _fit_generalised(design: Design, training: Training) -> Estimator:
     classes = len(np.unique(training.targets)) if training.task == "classification" else 1
+    few = design.width * (classes if classes > 2 else 1) <= _MOST_NEWTON_COEFFICIENTS
+    # scikit-learn's default solvers and tolerance stop after about three digits.
     if training.param("l1_ratio"):
-        solver = {"solver": "saga"} if training.task == "classification" else {}
-        return training.estimator(max_iter=1_000, **solver).fit(design.values, training.targets)
-    # scikit-learn's default solver and tolerance stop after about three digits.
-    if design.width * (classes if classes > 2 else 1) <= _MOST_NEWTON_COEFFICIENTS:
+        exact: dict[str, object] = {"solver": "newton-cd-gram", "tol": 1e-10}
+        rough = {"solver": "saga" if training.task == "classification" else "auto"}
+        estimator = training.estimator(max_iter=1_000, **(exact if few else rough))
+    elif few:
         # The Hessian costs the square of the classes. Under an even penalty, conjugate gradients do without.
         even = training.asks_for_penalty and training.recipe.standardize
         newton = "newton-cg" if even and classes > _MOST_HESSIAN_CLASSES else "newton-cholesky"
@@ -152,7 +139,8 @@ def _fit_generalised(design: Design, training: Training) -> Estimator:
 
 def _fit_orthogonalised(estimator: Estimator, values: Floats, targets: Targets) -> Estimator:
     """Newton's method needs columns of full rank: fit to a basis of them, and turn the coefficients back."""
-    _, singular, directions = real_directions(np.linalg.qr(values, mode="r"))
+    root = Summary.of(values, np.zeros(len(values))).uncentred_root[:, :-1]
+    _, singular, directions = real_directions(root)
     to_basis = directions * np.sqrt(len(values)) / singular
     estimator.fit(values @ to_basis, targets)
     estimator.coef_ = estimator.coef_ @ to_basis.T
@@ -181,13 +169,7 @@ def _fit_boosting(design: Design, training: Training) -> Estimator:
         training.targets, estimator.validation_fraction
     ):
         estimator.validation_fraction = None
-    return estimator.fit(_without_empty_columns(design.values, estimator.min_samples_leaf), training.targets)
-
-
-def _without_empty_columns(values: Floats, leaf_rows: int) -> Floats:
-    """Zero the columns with too few values to split on: scikit-learn 1.9 fails if it samples none."""
-    empty = np.count_nonzero(~np.isnan(values), axis=0) < max(leaf_rows, len(values) // 10_000)
-    return np.where(empty, 0, values) if empty.any() else values
+    return estimator.fit(design.values, training.targets)
 
 
 def _can_stratify(classes: Targets, held_out: float | None) -> bool:

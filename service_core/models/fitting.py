@@ -3,8 +3,9 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -13,17 +14,29 @@ from ..arrays import Floats
 from ..errors import Invalid, quoted
 from ..tables.schema import Feature, Rows
 from .catalog import CATALOG, check_recipe
-from .compiling import model_of
+from .compiling import COMPARED_ROWS, model_of
 from .encoding import Design, Targets
 from .families import PROCEDURES, Training
 from .linear import Linear
 from .model import CompiledModel, FittedModel
+from .moments import counts_and_means
+from .path_fits import PenaltyPath
+from .paths import path_key
 from .recipes import Recipe, Task
-from .saved_estimator import Estimator, answers_of, answers_or_gaps
-from .steps import Rescale, encoded
+from .saved_estimator import Estimator, answers_of, answers_or_gaps, spaced_rows
+from .steps import Rescale, Step, encoded
 
 # Finding the libraries' thread pools takes milliseconds, which leave-one-out would pay for every row.
 _THREAD_POOLS = ThreadpoolController()
+# A step of the exact solver costs the cube of the weights that are not 0.
+_MOST_EXACT_WEIGHTS = 500
+
+
+class _Fit(NamedTuple):
+    estimator: Estimator
+    steps: tuple[Step, ...]
+    encoded: Floats
+    """Some training rows, as the estimator takes them."""
 
 
 def fit_model(
@@ -40,10 +53,9 @@ def fit_model(
     `targets` are numbers if `class_count` is None, and otherwise codes below it, not all of which need occur.
     """
     with quietly():
-        design, estimator = _encode_and_fit(recipe, features, rows, targets, class_count, seed)
-        if estimator is None:
+        if (fit := _encode_and_fit(recipe, features, rows, targets, class_count, seed)) is None:
             return constant_model(len(features), targets, class_count)
-        return model_of(estimator, design.steps, design.values, class_count=class_count)
+        return model_of(fit.estimator, fit.steps, fit.encoded, class_count=class_count)
 
 
 def fit_briefly(
@@ -57,10 +69,10 @@ def fit_briefly(
 ) -> tuple[Callable[[Rows], Floats], Estimator | None]:
     """`fit_model(...).predict` for a model too briefly used to be worth compiling; and its estimator."""
     with quietly():
-        design, estimator = _encode_and_fit(recipe, features, rows, targets, class_count, seed)
-    if estimator is None:
+        fit = _encode_and_fit(recipe, features, rows, targets, class_count, seed)
+    if fit is None:
         return constant_model(len(features), targets, class_count).predict, None
-    return asking(estimator, partial(encoded, design.steps), class_count), estimator
+    return asking(fit.estimator, partial(encoded, fit.steps), class_count), fit.estimator
 
 
 def asking(
@@ -91,17 +103,49 @@ def _encode_and_fit(
     targets: Targets,
     class_count: int | None,
     seed: int,
-) -> tuple[Design, Estimator | None]:
-    """No estimator, if the rows have nothing to teach."""
+) -> _Fit | None:
+    """None, if the rows have nothing to teach."""
     task: Task = "regression" if class_count is None else "classification"
     check_recipe(recipe, task)
     if not len(rows):
         raise Invalid("too_few_rows", "there are no rows to fit the model to; send more, or hold fewer out")
     training = Training(recipe, features, targets, task, seed)
+    varies = targets.min() < targets.max()
+    if varies and (solved := _solved(training, rows)):
+        return solved
     design = PROCEDURES[CATALOG[recipe.estimator].family].encode(Design.of(features, rows), training)
-    return design, None if targets.min() == targets.max() or not design.values.any() else _fit(
-        design, training
-    )
+    if not (varies and design.values.any()):
+        return None
+    return _Fit(_fit(design, training), design.steps, design.values)
+
+
+def _solved(training: Training, rows: Rows) -> _Fit | None:
+    """Least squares or an elastic net, as cross-validation solves them, unless the recipe asks otherwise.
+
+    scikit-learn's descent stops short where columns are alike, and its least squares copies the table twice.
+    """
+    recipe = training.recipe
+    if recipe.estimator == "ridge" or path_key(recipe) is None:
+        return None
+    path = PenaltyPath.of([recipe], training.features, rows, np.asarray(training.targets, np.float64))
+    if path.l1_ratio:
+        # Stronger penalties lead the way, which is quicker than starting from none.
+        path = replace(path, alphas=path.alphas * np.geomspace(1_000, 1, 10))
+    try:
+        design = path.design
+        if path.l1_ratio and min(design.values.shape) > _MOST_EXACT_WEIGHTS:
+            return None
+        fit = path.fit_all()
+    except Invalid:  # scikit-learn takes a target that is too large to have a variance.
+        return None
+    estimator = training.estimator()
+    estimator.coef_, estimator.intercept_ = fit.weights[:, -1].copy(), fit.means[-1]
+    # Complete rows have had no step that fills a gap.
+    _, fill = counts_and_means(design.values)
+    columns = np.arange(design.width)
+    scaling = Rescale.of(design.width, columns, fill=fill, shift=fit.means[:-1], scale=fit.scales)
+    some = encoded([scaling], spaced_rows(design.values, COMPARED_ROWS))
+    return _Fit(estimator, (*design.steps, scaling), some)
 
 
 def _fit(design: Design, training: Training) -> Estimator:

@@ -111,6 +111,10 @@ def _look_up(
             if np.isnan(value):
                 continue
             entry, span = bounds[i], bounds[i + 1] - bounds[i]
+            # Keys are mostly a category's codes, one after another, which need no search.
+            back = keys[entry + span - 1] - value if span else -1.0
+            if 0 <= back < span and keys[entry + span - 1 - int(back)] == value:
+                entry, span = entry + span - 1 - int(back), 1
             while span > 1:
                 entry += span // 2 * (keys[entry + span // 2] <= value)
                 span -= span // 2
@@ -282,8 +286,10 @@ Step = Annotated[Rescale | Lookup | Indicate | Multiply | Bend | Calendar, Field
 
 
 def encoded(steps: Sequence[Step], values: Floats) -> Floats:
-    # A copy has the one array type that the kernels are compiled for.
-    values = np.array(values, np.float64, order="C")
+    """No step writes to `values`, and with no steps they may be the result."""
+    # The kernels are compiled for one type of array.
+    if not (values.flags.carray and values.dtype == np.float64):
+        values = np.array(values, np.float64, order="C")
     for step in steps:
         values = step.apply(values)
     return values

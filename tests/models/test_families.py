@@ -7,9 +7,12 @@ from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
+from service_core.models.fitting import fit_model
+from service_core.models.recipes import Recipe
+from service_core.tables.schema import Rows
 from tests.real_tables import real_table
 
-from .tables import encoded, fitted, mixed_rows, rows_of
+from .tables import encoded, fitted, mixed_rows, numbers, rows_of
 
 # NIST's certified values, intercept first.
 LONGLEY = [
@@ -111,6 +114,51 @@ def test_the_lasso_matches_least_angle_regression_on_nearly_collinear_columns(in
     peer = make_pipeline(StandardScaler(with_mean=intercept), linear_model.LassoLars(**params))
     model = fitted("lasso", values, mpg, params=params)
     assert_allclose(model.predict(rows_of(values))[:, 0], peer.fit(values, mpg).predict(values), rtol=1e-7)
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(
+    ("name", "params"), [("linear", {}), ("lasso", {"alpha": 0.1}), ("elastic_net", {"alpha": 0.1})]
+)
+def test_exact_solutions_match_scikit_learns_converged_solvers(name, params, intercept, gaps):
+    values, mpg = auto("horsepower", "weight", "acceleration")
+    values = np.column_stack([values, np.full(len(mpg), 0.1)])
+    new = np.vstack([values[:5], np.where(np.eye(4), np.nan, values[:4])])
+    if gaps:
+        values[::7, 0] = np.nan
+    params = params | {"fit_intercept": intercept}
+    steered = params | ({"tol": 1e-12} if name == "linear" else CONVERGED)
+    ours, theirs = (fitted(name, values, mpg, params=each) for each in (params, steered))
+    assert ours.compiled
+    assert_allclose(ours.predict(rows_of(new)), theirs.predict(rows_of(new)), rtol=1e-7)
+
+
+@pytest.mark.parametrize("name", ["linear", "ridge", "lasso", "poisson"])
+def test_a_fit_leaves_its_rows_as_they_were(name):
+    values, mpg = auto("horsepower", "weight")
+    rows = Rows(values.copy(), {})
+    for fields in ({"standardize": False}, {"steps": [{"step": "select_k_best", "k": 1}]}, {}):
+        fit_model(Recipe(estimator=name, **fields), numbers(2), rows, mpg, class_count=None, seed=0)
+    assert (rows.values == values).all()
+
+
+@pytest.mark.parametrize("name", ["logistic", "poisson"])
+def test_an_l1_penalty_meets_the_conditions_of_its_optimum(name):
+    values, mpg = auto("horsepower", "weight", "displacement", "cylinders")
+    targets, count, alpha = (mpg > 25, 2, 3) if name == "logistic" else (mpg.round(), None, 3 / len(mpg))
+    model = fitted(name, values, targets, class_count=count, params={"alpha": alpha, "l1_ratio": 1})
+    pulls = (targets - model.predict(rows_of(values))[:, -1]) @ StandardScaler().fit_transform(values)
+    (weights,) = model.head.weights
+    assert_allclose(pulls[weights != 0], 3 * np.sign(weights[weights != 0]), rtol=1e-6)
+    assert (np.abs(pulls[weights == 0]) <= 3).all()
+
+
+def test_boosting_takes_columns_with_few_values_or_none():
+    values = np.full((300, 3), np.nan)
+    values[:, 0], values[0, 1] = np.arange(300), 1
+    beside, alone = (fitted("gradient_boosting", each, values[:, 0]) for each in (values, values[:, :1]))
+    assert_allclose(beside.predict(rows_of(values)), alone.predict(rows_of(values[:, :1])))
 
 
 def test_steps_match_a_scikit_learn_pipeline():

@@ -206,3 +206,21 @@ def test_a_path_runs_from_the_intercept_alone_to_nearly_least_squares(estimator,
     assert [fits.degrees_of_freedom[at] for at in (0, -1)] == pytest.approx([1, 4], abs=0.05)
     if estimator != "ridge":
         assert fits.nonzero[0] == 0 < fits.nonzero[1]
+
+
+@pytest.mark.parametrize("count", [300, 30_000])
+def test_a_standardised_path_leaves_rows_out_to_full_accuracy(count):
+    table = signal(count, 5).with_columns(pl.col("x2").exp())
+    features = describe_features(table, table.columns[:-1])
+    rows, targets = frame_rows(table, features), table["y"].to_numpy()
+    recipes = [Recipe(estimator="ridge", params={"alpha": count * share}) for share in (1e-3, 1, 100)]
+    ((_, _, found),) = cross_predict(recipes, features, rows, targets, Folds(np.arange(count)[np.newaxis]))
+    for row in (0, 1, int(rows.values[:, 2].argmax())):
+        others, known = np.delete(rows.values, row, axis=0), np.delete(targets, row)
+        scaled, new = (
+            (each - others.mean(axis=0)) / others.std(axis=0) for each in (others, rows.values[row])
+        )
+        for recipe, prediction in zip(recipes, found[row], strict=True):
+            system = scaled.T @ scaled + recipe.params["alpha"] * np.eye(5)
+            weights = np.linalg.solve(system, scaled.T @ (known - known.mean()))
+            assert prediction == pytest.approx(known.mean() + new @ weights, abs=1e-12, rel=0)

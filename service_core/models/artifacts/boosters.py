@@ -6,7 +6,6 @@ the file itself, settles the link and the categories, and hands Treelite only th
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import numpy as np
 import treelite
@@ -22,12 +21,9 @@ from ..soundness import require, require_below
 from ..steps import Step
 from ..tree_reading import NotCompilable, Precision, read_trees
 from ..trees import Trees
-from .artifact import Artifact
+from .artifact import Artifact, Library
 from .footprint import Footprint
 from .signature import Input, Signature
-
-if TYPE_CHECKING:
-    from .artifact import Library
 
 CLASS_LINKS: frozenset[Link] = frozenset({"sigmoid", "softmax", "one_against_all"})
 

@@ -15,6 +15,7 @@ from ..linear import Linear
 from ..model import CompiledModel, FittedModel, ScikitLearnModel
 from ..pipeline_model import PipelineModel, SavedPipeline
 from ..saved_estimator import Estimator, SavedEstimator, agree, answers_of, answers_or_gaps, spaced_rows
+from ..steps import encoded
 from ..tree_reading import NotCompilable
 from ..trees import Trees
 from .folding import folded
@@ -84,10 +85,9 @@ def model_of_pipeline(
         shared["why_not_compiled"] = str(reason)
     # The last stage may want more than bare numbers, such as their names.
     with suppress(NotCompilable, ValueError):
-        steps, encoded = steps_of(stages(estimator)[:-1], feed), trial.answered
-        for step in steps:
-            encoded = step.apply(np.array(encoded, order="C"))
-        saved = SavedEstimator.of(stages(estimator)[-1], encoded)
+        *transformers, last = stages(estimator)
+        steps = steps_of(transformers, feed)
+        saved = SavedEstimator.of(last, encoded(steps, trial.answered))
         if trial.is_passed_by(model := ScikitLearnModel(steps=steps, estimator=saved, **shared)):
             return model
     return PipelineModel(steps=(), pipeline=SavedPipeline.of(estimator, trial.answered, feed=feed), **shared)

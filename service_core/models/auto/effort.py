@@ -92,10 +92,8 @@ class Effort:
         if self.outputs == 1:
             recipe, wanted = _recipe("ridge", alpha=self.columns**0.5), self.rows
         elif self.outputs <= _MOST_NEWTON_CLASSES:
-            recipe, wanted = (
-                _recipe("logistic", alpha=_LOGISTIC_PENALTY),
-                self.rows // max(self.outputs // 8, 1),
-            )
+            recipe = _recipe("logistic", alpha=_LOGISTIC_PENALTY)
+            wanted = self.rows // max(self.outputs // 8, 1)
         else:
             # A step of Newton's method visits every pair of classes. Each class needs rows of its own.
             recipe = _recipe("logistic", alpha=_LOGISTIC_PENALTY, solver="lbfgs", tol=1e-4, max_iter=100)

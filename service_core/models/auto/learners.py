@@ -147,4 +147,4 @@ def _evenly_spread(lesson: Lesson) -> Design:
         raise Invalid("values_too_large", "a feature is too large to have a mean; rescale it")
     means = Bend(corners=corners, heights=heights).apply(design.values).mean(axis=0)
     centred = np.where(corners[:, :1] < corners[:, -1:], heights - means[:, np.newaxis], 0)
-    return design.then(Bend(corners=corners, heights=centred), design.is_number)
+    return design.then(Bend(corners=corners, heights=centred), is_number=design.is_number)

@@ -11,6 +11,8 @@ import numpy as np
 
 from ...arrays import Booleans, Floats
 from ...kernels import kernel
+from ..selection.leaving_out import without_each_row
+from ..selection.linear_fit import LinearFit
 from .bases import Basis
 from .estimands import Replicates
 from .regressions import Regression
@@ -77,7 +79,10 @@ class TallSquares:
 
 
 def warm_least_squares() -> None:
+    """Call the kernels of refits to resamples, and to all rows but one."""
     _weigh(np.zeros((1, 1)), np.zeros(1), np.zeros((1, 1), np.float32), 0)
+    column = np.arange(8.0)[:, np.newaxis]
+    next(without_each_row(LinearFit.of(column, column[:, 0], penalty=1), column, standardized=True))
 
 
 @kernel

@@ -13,6 +13,8 @@ from .products import accurate_root, centre_of, inner_products
 _BLOCK_ROWS = 2_048
 _PANEL_COLUMNS = 16
 _MOST_PRODUCTS = 2**24
+# With fewer, even unrelated columns are too alike for their products.
+_ROWS_PER_COLUMN = 1.3
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Summary:
 
     @classmethod
     def of(cls, values: Floats, targets: Floats) -> Summary:
-        if len(values) > 2 * values.shape[1]:
+        if len(values) > _ROWS_PER_COLUMN * values.shape[1]:
             centre = centre_of(values, targets)
             if quick := _from_products(inner_products(values, targets, centre), centre):
                 return quick
@@ -70,7 +72,7 @@ def of_training_rows(
     """
     combined, always = _before_each if forward else _without_each, [untested] if len(untested) else []
     done, width = 0, values.shape[1]
-    if len(values) > 2 * width and len(tests) * width**2 <= max(values.size, _MOST_PRODUCTS):
+    if len(values) > _ROWS_PER_COLUMN * width and len(tests) * width**2 <= max(values.size, _MOST_PRODUCTS):
         centre = centre_of(values, targets)
         own, others = (
             [inner_products(values, targets, centre, rows) for rows in each] for each in (tests, always)
