@@ -189,13 +189,17 @@ CASES = [
         "ridge", LEVELS, MANY, squared(with_kinds(linear_model.Ridge())), {"estimator": "ridge"}
     ),
     cross_validation("lasso path", Shape(50), MANY, peers.lasso_path, {"estimator": "lasso", **PATH}),
-    cross_validation(
-        "ridge path, leave-one-out",
-        Shape(50),
-        MANY,
-        peers.ridge_left_out,
-        {"estimator": "ridge", **PATH},
-        folds={"scheme": "leave_one_out"},
+    # The peer never scales the columns anew for each row that is left out, as our default does.
+    *(
+        cross_validation(
+            f"ridge path, leave-one-out, {'standardised' if standardize else 'unscaled'}",
+            Shape(50),
+            MANY,
+            peers.ridge_left_out,
+            {"estimator": "ridge", "standardize": standardize, **PATH},
+            folds={"scheme": "leave_one_out"},
+        )
+        for standardize in (True, False)
     ),
     cross_validation(
         "gradient_boosting", PLAIN, SOME, squared(BOOSTING), {"estimator": "gradient_boosting"}, fitting=True

@@ -134,8 +134,9 @@ def _shard_count(request: CalibrationRequest, fits: int, size: int) -> int:
     )
     if fits == 1 or (family in ("least_squares", "penalised", "generalised") and size < _FEW_CELLS):
         return 0
-    each = _QUICK_FITS_IN_A_SHARD if family in ("least_squares", "penalised") else 1
-    return min(math.ceil(fits / each), _MOST_SHARDS)
+    if family in ("least_squares", "penalised"):
+        fits = min(math.ceil(fits / _QUICK_FITS_IN_A_SHARD), math.ceil(size / _FEW_CELLS))
+    return min(fits, _MOST_SHARDS)
 
 
 def _check_recipes(split: Split) -> None:

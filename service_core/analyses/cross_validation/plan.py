@@ -28,8 +28,9 @@ from .trials import Course, Trial
 
 MAX_FITS = 200_000
 _MOST_SHARDS = 20
-# About as many cells as a linear model is fitted to while a shard's process starts and reads the table.
+# About as many cells as a linear model is fitted to while a shard's process starts.
 _CELLS_PER_SHARD = 10_000_000
+_FITS_PER_READING = 2
 _SLOWER_THAN_LINEAR = 300
 _CELLS_PER_FIT = 100_000
 
@@ -108,7 +109,8 @@ def plan_cross_validation(request: CrossValidationRequest, store: Store) -> Cros
     size = rounds * work_of(course, trials, rounds)
     _check_size(course, request)
     pieces = max(len(trials), rounds - 1)
-    shards = min(size // _CELLS_PER_SHARD, pieces, _MOST_SHARDS)
+    reading = _FITS_PER_READING * len(study.sample) * study.table.width
+    shards = min(size // (_CELLS_PER_SHARD + reading), pieces, _MOST_SHARDS)
     return CrossValidationPlan(
         request=request,
         table=dataset.blob,
