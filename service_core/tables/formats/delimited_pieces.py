@@ -93,7 +93,7 @@ def _up_to_text(file: TextIO) -> str:
 
 
 def _only(grid: Grid, positions: Sequence[int]) -> Grid:
-    return replace(grid, frame=pl.DataFrame([grid.frame.to_series(position) for position in positions]))
+    return replace(grid, frame=grid.frame[:, list(positions)])
 
 
 def _grid(frame: pl.DataFrame, lines: Sequence[int], layout: Layout) -> Grid:
