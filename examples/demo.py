@@ -84,7 +84,8 @@ def is_ready(client):
 
 
 def main():
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     require_free_port()
     print(f"Starting the service at {URL}.")
     with (
