@@ -107,7 +107,7 @@ def forest():
         request = {"dataset": service.upload(table.with_columns(fold=folds)), "target": "y"}
         request |= {"candidates": [{"estimator": "random_forest"}], "folds": {"column": "fold"}}
         # The first round also starts both sides' processes.
-        for _ in range(2):
+        for _ in range(4):
             began = time.perf_counter()
             ours = service.result("/cross-validations", **request)
             between = time.perf_counter()

@@ -110,7 +110,9 @@ def plan_cross_validation(request: CrossValidationRequest, store: Store) -> Cros
     _check_size(course, request)
     pieces = max(len(trials), rounds - 1)
     reading = _FITS_PER_READING * len(study.sample) * study.table.width
-    shards = min(size // (_CELLS_PER_SHARD + reading), pieces, _MOST_SHARDS)
+    worthwhile = max(size // (_CELLS_PER_SHARD + reading), 1)
+    # Up to a power of two, as slots mostly are: five shards take two slots as long as six do.
+    shards = min(1 << (worthwhile - 1).bit_length(), pieces, _MOST_SHARDS)
     return CrossValidationPlan(
         request=request,
         table=dataset.blob,
